@@ -1,0 +1,88 @@
+"""What every save becomes in memory, whatever wrote it."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Iterable, Iterator, Mapping, Sequence, Union
+
+import numpy as np
+
+from .errors import CheckpointError
+
+PathLike = Union[str, "os.PathLike[str]"]
+
+
+def plain_name(name: str) -> str:
+    """Drop TensorFlow's output index: ``pi/w:0`` is the variable ``pi/w``."""
+    return name[:-2] if name.endswith(":0") else name
+
+
+def _position_name(position: int) -> str:
+    # Padded, so that formats which sort their keys keep the order.
+    return f"unnamed/{position:06d}"
+
+
+class Checkpoint(Mapping[str, np.ndarray]):
+    """An ordered, read-only mapping of names to numeric arrays, plus a little metadata.
+
+    >>> weights = Checkpoint({"pi/w:0": np.zeros((4, 2))})
+    >>> list(weights)
+    ['pi/w']
+
+    Attributes:
+        metadata: JSON values that travel with the weights in every format that we write.
+        format: the kind of file that the weights were read from, if any.
+        path: that file, or a TensorFlow checkpoint's prefix.
+        left_out: the file's entries that are not numeric arrays.
+    """
+
+    def __init__(
+        self,
+        arrays: Mapping[str, Any],
+        metadata: Mapping[str, Any] | None = None,
+        *,
+        format: str | None = None,
+        path: str | None = None,
+        left_out: Sequence[str] = (),
+    ) -> None:
+        self._arrays: dict[str, np.ndarray] = {}
+        for name, value in arrays.items():
+            if not isinstance(name, str) or not plain_name(name):
+                raise CheckpointError(f"{name!r} cannot name an array; use a string that is not empty")
+            array = np.asarray(value)
+            if array.dtype.kind not in "biufc":
+                raise CheckpointError(f"{name!r} holds {array.dtype} values; a save holds numeric arrays only")
+            if plain_name(name) in self._arrays:
+                raise CheckpointError(f"two arrays are named {plain_name(name)!r}; rename one")
+            self._arrays[plain_name(name)] = array
+        self.metadata: dict[str, Any] = dict(metadata or {})
+        self.format = format
+        self.path = path
+        self.left_out = tuple(left_out)
+
+    @classmethod
+    def unnamed(cls, arrays: Iterable[Any], metadata: Mapping[str, Any] | None = None, **origin: Any) -> Checkpoint:
+        """Weights that are known only by their position, as early Baselines saved them."""
+        return cls({_position_name(position): array for position, array in enumerate(arrays)}, metadata, **origin)
+
+    @property
+    def named(self) -> bool:
+        """False if the names only stand for positions."""
+        return any(name != _position_name(position) for position, name in enumerate(self._arrays))
+
+    def replace(self, arrays: Mapping[str, Any]) -> Checkpoint:
+        """Other arrays with the same metadata and origin."""
+        return Checkpoint(arrays, self.metadata, format=self.format, path=self.path, left_out=self.left_out)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __repr__(self) -> str:
+        origin = f" from {self.path!r}" if self.path else ""
+        return f"<Checkpoint of {len(self)} arrays{origin}>"

@@ -1,0 +1,30 @@
+"""The package's one error and one warning."""
+
+from __future__ import annotations
+
+import importlib
+import warnings
+from typing import Any
+
+
+class CheckpointError(Exception):
+    """Base of every error that a file, a path or a missing library can cause. The message names the remedy."""
+
+
+class CheckpointWarning(UserWarning):
+    """The call succeeded, but perhaps not as its caller assumed."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, CheckpointWarning, stacklevel=2)
+
+
+def require(module: str, *, extra: str, purpose: str) -> Any:
+    """Import an optional dependency, or say which extra of this package brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise CheckpointError(
+            f"{purpose} needs {module.partition('.')[0]} ({error}); "
+            f"run pip install '.[{extra}]' in your clone of baselines_ckpt"
+        ) from error

@@ -1,0 +1,34 @@
+"""What the package needs from a running model, whatever its framework."""
+
+from __future__ import annotations
+
+import abc
+from typing import Mapping
+
+import numpy as np
+
+from ..checkpoint import Checkpoint
+from ..matching import Slot
+
+
+class Adapter(abc.ABC):
+    """A view of one model's weights. Checking a load is not its job: ``matching`` does that for all of them."""
+
+    #: The format of a save when neither the caller, the configuration nor the path's suffix chooses one.
+    default_format: str
+
+    @abc.abstractmethod
+    def slots(self) -> Mapping[str, Slot]:
+        """Name, shape and dtype of all that a load can set, in the model's own order."""
+
+    @abc.abstractmethod
+    def get(self, policy_only: bool) -> Checkpoint:
+        """The current weights, in arrays that later training does not change."""
+
+    @abc.abstractmethod
+    def set(self, values: Mapping[str, np.ndarray]) -> None:
+        """Assign some of the slots. Each value already has its slot's shape and dtype."""
+
+    def meta_graph(self, policy_only: bool) -> bytes | None:
+        """The network, as the ``.meta`` of a TensorFlow checkpoint, if the model has one."""
+        return None

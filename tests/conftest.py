@@ -1,0 +1,24 @@
+import os
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from .support import CHECKOUT  # noqa: E402
+
+os.environ.pop("BASELINES_CKPT_SAVE_FORMAT", None)
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+# In this process `baselines` is master whenever there is a checkout. Tests of 0.1.5 start a child.
+if CHECKOUT:
+    sys.path.insert(0, CHECKOUT)
+
+
+def pytest_collection_modifyitems(items):
+    if not CHECKOUT:
+        for item in items:
+            if item.get_closest_marker("master"):
+                item.add_marker(pytest.mark.skip(reason="set BASELINES_CHECKOUT to a clone of Baselines master"))

@@ -1,0 +1,41 @@
+"""Helpers that the tests of every layer share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+CHECKOUT = os.environ.get("BASELINES_CHECKOUT") and os.path.abspath(os.path.expanduser(os.environ["BASELINES_CHECKOUT"]))
+
+
+def environment(master=False, **variables):
+    """A child's environment. It finds Baselines master if asked to, and otherwise the installed 0.1.5."""
+    path = ([CHECKOUT] if master else []) + [str(ROOT)]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(path), **variables}
+
+
+def python(*arguments, master=False, check=True, cwd=None, **variables):
+    """Run a fresh interpreter and return the finished process, with its output as text."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=environment(master, **variables),
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=900,
+    )
+    if check:
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-6000:]
+    return done
+
+
+def assert_same(found, expected):
+    """Names, shapes, dtypes and bits agree."""
+    assert sorted(found) == sorted(expected)
+    for name in expected:
+        one, other = np.asarray(found[name]), np.asarray(expected[name])
+        assert (one.shape, one.dtype) == (other.shape, other.dtype), name
+        assert one.tobytes() == other.tobytes(), name
