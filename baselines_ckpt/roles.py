@@ -14,7 +14,7 @@ NORMALISATION = "normalisation"
 
 _OPTIMIZER = re.compile(
     r"/(Adam|MpiAdam\w*|RMSProp|Momentum|Adagrad|Adadelta)(_\d+)?$"
-    r"|(^|/)beta[12]_power(_\d+)?$"
+    r"|(^|/)(beta[12]_power(_\d+)?|param_noise_scale|param_noise_threshold)$"
     r"|(^|/)KFAC(_\d+)?/"
     r"|(^|/)\.OPTIMIZER_SLOT/|^optimizer/"
 )

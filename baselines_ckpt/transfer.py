@@ -1,0 +1,71 @@
+"""The verbs that move weights between a running model and a save."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, Sequence
+
+from . import formats, live, matching
+from .checkpoint import Checkpoint, PathLike
+from .errors import CheckpointError, warn
+
+
+def capture(model: Any, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:
+    """Copy a model's weights into memory, for a later ``load``.
+
+    >>> champion = baselines_ckpt.capture(model, policy_only=True)
+    """
+    weights = live.adapt(model, policy).get(policy_only)
+    if not weights:
+        raise CheckpointError("the model has no variables to save; build its network first")
+    return weights
+
+
+def save(
+    model: Any,
+    path: PathLike,
+    format: str | None = None,
+    *,
+    policy: str | None = None,
+    policy_only: bool = False,
+    metadata: Mapping[str, Any] | None = None,
+) -> str:
+    """Save a Baselines model, a TensorFlow session, a torch module or an RLlib policy. Return the path written.
+
+    >>> baselines_ckpt.save(model, "~/models/pong", format="ckpt")
+
+    ``policy`` picks one of an RLlib algorithm's policies. ``policy_only`` leaves out what only training needs.
+    ``metadata`` holds JSON values to store beside the weights.
+    """
+    adapter = live.adapt(model, policy)
+    destination = formats.destination(path, format, adapter.default_format)
+    weights = capture(adapter, policy_only=policy_only)
+    weights.metadata.update(metadata or {})
+    formats.store(destination, weights, adapter.meta_graph(policy_only) if destination.format == "ckpt" else None)
+    return destination.path
+
+
+def load(
+    model: Any,
+    source: PathLike | Checkpoint,
+    *,
+    policy: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    only: str | Sequence[str] | None = None,
+) -> matching.LoadReport:
+    """Load a save in any format, or weights in memory. Everything is checked before anything is assigned.
+
+    >>> baselines_ckpt.load(model, "~/models/pong", only="ppo2_model/pi/c1").restored
+
+    ``rename`` maps saved names or scopes to the model's. ``only`` lists the model's names or scopes to load.
+    """
+    adapter = live.adapt(model, policy)
+    if isinstance(source, Mapping):
+        weights = source if isinstance(source, Checkpoint) else Checkpoint(source)
+    else:
+        weights = formats.read(source, policy)
+    plan = matching.plan(weights, adapter.slots(), rename, only)
+    # Before the assignment, so that a warning which the user has made an error leaves the model untouched too.
+    for message in plan.warnings:
+        warn(message)
+    adapter.set(plan.values)
+    return plan.report
