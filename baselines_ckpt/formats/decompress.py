@@ -31,11 +31,12 @@ def size_limit(stored: int) -> int:
     return max(ALWAYS_ALLOWED, MAX_GROWTH * stored)
 
 
-def too_large(limit: int) -> CheckpointError:
-    return CheckpointError(
-        f"it unpacks to more than {limit >> 20} MiB, the limit for a file of its size; "
-        "if you trust it, store it uncompressed"
-    )
+def check_size(unpacked: int, stored: int) -> None:
+    if unpacked > size_limit(stored):
+        raise CheckpointError(
+            f"it unpacks to more than {size_limit(stored) >> 20} MiB, the limit for a file of its size; "
+            "if you trust it, store it uncompressed"
+        )
 
 
 def is_compressed(head: bytes | memoryview) -> bool:
@@ -47,14 +48,12 @@ def decompressed(data: memoryview) -> memoryview:
     found = _SIGNATURE.match(data)
     if not found or not found.lastindex:
         return data
-    limit = size_limit(len(data))
     decompressor = _COMPRESSORS[found.lastindex - 1][1]()
     try:
-        content = decompressor.decompress(data[found.end(found.lastindex) :], limit + 1)
+        content = decompressor.decompress(data[found.end(found.lastindex) :], size_limit(len(data)) + 1)
     except Exception as error:  # each library has its own, from OSError to RuntimeError
         raise CheckpointError(f"its compressed data is damaged ({error}); use another copy") from error
-    if len(content) > limit:
-        raise too_large(limit)
+    check_size(len(content), len(data))
     if not decompressor.eof:
         raise CheckpointError("its compressed data is cut short; use another copy")
     return memoryview(content)

@@ -24,7 +24,7 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from ..errors import CheckpointError
-from .decompress import decompressed, is_compressed, size_limit, too_large
+from .decompress import check_size, decompressed, is_compressed
 
 MAX_NESTING = 1000  # Python's pickler gives up at about half of this
 MAX_OPCODES = 4_000_000  # an array takes about 30
@@ -75,15 +75,26 @@ def loads(data: Any, path: str | None = None) -> Any:
     """
     stored = memoryview(data).cast("B")
     try:
-        return _Machine(decompressed(stored), size_limit(len(stored)), path).run()
+        return _Machine(stored, path).run()
     except (struct.error, EOFError) as error:
         raise CheckpointError("its pickle is cut short; use another copy") from error
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         raise CheckpointError(f"its pickle is damaged ({str(error)[:80]!a}); use another copy") from error
 
 
+def loads_npy(content: bytes | memoryview) -> Any:
+    """The array in a ``.npy`` file. ``numpy.load`` would allocate whatever the header asks for."""
+    header = io.BytesIO(content[: 1 << 12])
+    try:
+        np.lib.format.read_magic(header)
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(header)
+        return _array(memoryview(content)[header.tell() :], dtype.str, shape, "F" if fortran else "C")
+    except Exception as error:  # NumPy parses the header as Python source, which can fail in many ways
+        raise CheckpointError(f"one of its arrays is damaged ({str(error)[:80]!a}); use another copy") from error
+
+
 _PICKLE_START = re.compile(rb"\x80[\x02-\x05]|\(*(?:\([dl]p\d+\n|[\]}]q[\x00\x01]|c[\w.]+\n[\w.]+\n[pq])")
-_NUMERIC = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248]|c8|c16)|bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)")
+_NUMERIC = re.compile(r"[<>|=]?(b1|[iufc]\d\d?)|bool|(u?int|float|complex)\d{1,3}")
 _NEWLINE = re.compile(b"\n")
 _FLAT_KEYS = (str, bytes, float, bool, type(None), Inert)
 _CONTAINERS = frozenset([tuple, list, dict, Inert])
@@ -113,6 +124,20 @@ def _count(shape: Any) -> int:
     return count
 
 
+def _array(data: Any, dtype: Any, shape: Any, order: Any = "C", axes: Any = None) -> Any:
+    """Takes the arguments of NumPy's ``_frombuffer``."""
+    numeric = _dtype(dtype)
+    if numeric is None:
+        return Inert("numpy", "ndarray", (shape, dtype))
+    if data is None or len(data) != _count(shape) * numeric.itemsize:
+        raise ValueError("an array's data does not fit its shape")
+    array = np.ndarray(shape, numeric, data, order="F" if order == "F" else "C")
+    if axes is not None:
+        _count(axes)
+        array = array.transpose(axes)
+    return array if numeric.isnative else array.astype(numeric.newbyteorder("="))
+
+
 def _string(data: memoryview | bytes) -> memoryview | bytes:
     return bytes(data) if len(data) < _LONG_STRING else memoryview(data)
 
@@ -139,8 +164,8 @@ def _key(key: Any) -> Any:
 class _Machine:
     """Runs the opcodes that ``pickletools`` documents."""
 
-    def __init__(self, data: memoryview, limit: int, path: str | None) -> None:
-        self.data, self.limit, self.path = data, limit, path
+    def __init__(self, stored: memoryview, path: str | None) -> None:
+        self.data, self.stored_size, self.path = decompressed(stored), len(stored), path
         self.position = self.spent = self.companions = 0
         self.opcodes = iter(range(MAX_OPCODES))
         self.stack: list[Any] = []
@@ -151,17 +176,24 @@ class _Machine:
         self.rebuilt: dict[int, tuple[Any, Inert]] = {}
 
     def run(self) -> Any:
-        data, handlers = self.data, _HANDLERS
+        data, last, memo = self.data, len(self.data) - 1, self.memo
         for _ in self.opcodes:
-            if self.position >= len(data):
-                raise EOFError
-            opcode = data[self.position]
+            position = self.position
+            opcode = data[position] if position <= last else -1
             self.position += 1
-            if opcode == _STOP:
+            if opcode == _MEMOIZE:  # this and the next are half of a joblib file's opcodes
+                memo[len(memo)] = self.stack[-1]
+            elif opcode == _BINGET and position < last:
+                self.position += 1
+                self.get(data[position + 1])
+            elif opcode in _HANDLERS:
+                _HANDLERS[opcode](self)
+            elif opcode == _STOP:
                 return self.stack.pop()
-            if opcode not in handlers:
-                raise ValueError(f"byte {self.position - 1} is no opcode")
-            handlers[opcode](self)
+            elif position >= last:
+                raise EOFError
+            else:
+                raise ValueError(f"byte {position} is no opcode")
         raise CheckpointError(f"its pickle has more than {MAX_OPCODES:,} parts, the limit; save the weights as arrays")
 
     # Reading
@@ -193,8 +225,7 @@ class _Machine:
     def spend(self, size: int) -> None:
         """A pickle can use the same bytes again and again, so arrays and copies count against the size limit."""
         self.spent += size
-        if self.spent > self.limit:
-            raise too_large(self.limit)
+        check_size(self.spent, self.stored_size)
 
     def holding(self, container: Any, parts: Sequence[Any]) -> Any:
         depths = self.depths
@@ -228,9 +259,6 @@ class _Machine:
             raise ValueError("the stack is empty")
         del self.stack[-count:]
         return values
-
-    def push(self, value: Any) -> None:
-        self.stack.append(value)
 
     def put(self, index: int) -> None:
         self.memo[index] = self.stack[-1]
@@ -276,7 +304,7 @@ class _Machine:
     def call(self, callee: Any, args: Any, kwargs: Any = None) -> None:
         if type(callee) is not Inert or type(args) is not tuple:
             raise TypeError("a call lacks its function or its arguments")
-        rebuild = _CALLS.get(_known_as(callee)) if callee.args is None else None
+        rebuild = _CALLS.get(_known_as(callee)) if callee.args is None and len(args) <= 6 else None
         value = rebuild(self, *args) if rebuild else None
         if value is None:
             value = self.holding(Inert(callee.module, callee.name, args, callee), (args, callee))
@@ -319,19 +347,10 @@ class _Machine:
     def plain_object(self, cls: Any, *args: Any) -> Inert:
         return Inert(cls.module, cls.name, args, cls)
 
-    def array(self, data: Any, dtype: Any, shape: Any, order: Any = "C", axes: Any = None) -> Any:
-        numeric = _dtype(dtype)
-        if numeric is None:
-            return Inert("numpy", "ndarray", (shape, dtype))
-        data = self.as_bytes(data)
-        if data is None or len(data) != _count(shape) * numeric.itemsize:
-            raise ValueError("an array's data does not fit its shape")
-        self.spend(len(data))
-        array = np.ndarray(shape, numeric, data, order="F" if order == "F" else "C")
-        if axes is not None:
-            _count(axes)
-            array = array.transpose(axes)
-        return array if numeric.isnative else array.astype(numeric.newbyteorder("="))
+    def array(self, data: Any, *layout: Any) -> Any:
+        array = _array(self.as_bytes(data), *layout)
+        self.spend(getattr(array, "nbytes", 0))
+        return array
 
     def ndarray(
         self, shape: Any, dtype: Any = "f8", data: Any = None, offset: Any = 0, strides: Any = None, order: Any = "C"
@@ -384,15 +403,11 @@ class _Machine:
                 f"joblib before 0.10 kept each of its arrays in a file beside it, and {path} cannot be read; "
                 "put those files there, named after it"
             ) from error
-        self.limit += size_limit(len(content)) - size_limit(0) + len(content)
+        self.stored_size += len(content)
         return content
 
     def npy_array(self, wrapper: Inert) -> Any:
-        content = self.companion(".npy")
-        header = io.BytesIO(content[: 1 << 12])
-        np.lib.format.read_magic(header)
-        shape, fortran, dtype = np.lib.format.read_array_header_1_0(header)
-        return self.array(content[header.tell() :], dtype.str, shape, "F" if fortran else "C")
+        return loads_npy(self.companion(".npy"))
 
     def zipped_array(self, wrapper: Inert) -> Any:
         shape, dtype, fortran = wrapper.state["state"][-3:]
@@ -424,7 +439,7 @@ _BUILDS: dict[tuple[str | None, str], Callable[[_Machine, Inert], Any]] = {
 }
 
 _U1, _U2, _U4, _U8, _I4, _F8 = map(struct.Struct, ["B", "<H", "<I", "<Q", "<i", ">d"])
-_STOP = pickle.STOP[0]
+_STOP, _MEMOIZE, _BINGET = pickle.STOP + pickle.MEMOIZE + pickle.BINGET
 
 
 def _counted(length: struct.Struct, convert: Callable[[memoryview], Any]) -> Callable[[_Machine], None]:
@@ -440,52 +455,52 @@ _OPCODES: dict[bytes, Callable[[_Machine], Any]] = {
     pickle.PUT: lambda m: m.put(m.decimal(10)),
     pickle.BINPUT: lambda m: m.put(m.number(_U1)),
     pickle.LONG_BINPUT: lambda m: m.put(m.number(_U4)),
-    pickle.MEMOIZE: lambda m: m.put(len(m.memo)),
     pickle.GET: lambda m: m.get(m.decimal(10)),
-    pickle.BINGET: lambda m: m.get(m.number(_U1)),
     pickle.LONG_BINGET: lambda m: m.get(m.number(_U4)),
-    pickle.NONE: lambda m: m.push(None),
-    pickle.NEWTRUE: lambda m: m.push(True),
-    pickle.NEWFALSE: lambda m: m.push(False),
-    pickle.INT: lambda m: m.push(m.decimal(4300)),
-    pickle.LONG: lambda m: m.push(m.decimal(4300)),
-    pickle.BININT: lambda m: m.push(m.number(_I4)),
-    pickle.BININT1: lambda m: m.push(m.number(_U1)),
-    pickle.BININT2: lambda m: m.push(m.number(_U2)),
+    pickle.NONE: lambda m: m.stack.append(None),
+    pickle.NEWTRUE: lambda m: m.stack.append(True),
+    pickle.NEWFALSE: lambda m: m.stack.append(False),
+    pickle.INT: lambda m: m.stack.append(m.decimal(4300)),
+    pickle.LONG: lambda m: m.stack.append(m.decimal(4300)),
+    pickle.BININT: lambda m: m.stack.append(m.number(_I4)),
+    pickle.BININT1: lambda m: m.stack.append(m.number(_U1)),
+    pickle.BININT2: lambda m: m.stack.append(m.number(_U2)),
     pickle.LONG1: _counted(_U1, _signed),
     pickle.LONG4: _counted(_I4, _signed),
-    pickle.FLOAT: lambda m: m.push(float(m.line())),
-    pickle.BINFLOAT: lambda m: m.push(m.number(_F8)),
-    pickle.UNICODE: lambda m: m.push(m.line().decode("raw-unicode-escape")),
+    pickle.FLOAT: lambda m: m.stack.append(float(m.line())),
+    pickle.BINFLOAT: lambda m: m.stack.append(m.number(_F8)),
+    pickle.UNICODE: lambda m: m.stack.append(m.line().decode("raw-unicode-escape")),
     pickle.SHORT_BINUNICODE: _counted(_U1, _text),
     pickle.BINUNICODE: _counted(_U4, _text),
     pickle.BINUNICODE8: _counted(_U8, _text),
-    pickle.STRING: lambda m: m.push(_python2_string(codecs.decode(m.line()[1:-1], "unicode-escape").encode("latin-1"))),
+    pickle.STRING: lambda m: m.stack.append(
+        _python2_string(codecs.decode(m.line()[1:-1], "unicode-escape").encode("latin-1"))
+    ),
     pickle.SHORT_BINSTRING: _counted(_U1, _python2_string),
     pickle.BINSTRING: _counted(_I4, _python2_string),
     pickle.SHORT_BINBYTES: _counted(_U1, _string),
     pickle.BINBYTES: _counted(_U4, _string),
     pickle.BINBYTES8: _counted(_U8, _string),
     b"\x96": _counted(_U8, _string),  # BYTEARRAY8, which Python 3.7 has no name for
-    pickle.EMPTY_TUPLE: lambda m: m.push(()),
+    pickle.EMPTY_TUPLE: lambda m: m.stack.append(()),
     pickle.TUPLE1: lambda m: m.push_tuple(m.pop(1)),
     pickle.TUPLE2: lambda m: m.push_tuple(m.pop(2)),
     pickle.TUPLE3: lambda m: m.push_tuple(m.pop(3)),
     pickle.TUPLE: lambda m: m.push_tuple(m.marked()),
-    pickle.EMPTY_LIST: lambda m: m.push([]),
+    pickle.EMPTY_LIST: lambda m: m.stack.append([]),
     pickle.LIST: lambda m: m.push_filled([], _Machine.extend),
     pickle.APPEND: lambda m: m.extend(m.pop(1)),
     pickle.APPENDS: lambda m: m.extend(m.marked()),
-    pickle.EMPTY_DICT: lambda m: m.push({}),
+    pickle.EMPTY_DICT: lambda m: m.stack.append({}),
     pickle.DICT: lambda m: m.push_filled({}, _Machine.update),
     pickle.SETITEM: lambda m: m.update(m.pop(2)),
     pickle.SETITEMS: lambda m: m.update(m.marked()),
-    pickle.EMPTY_SET: lambda m: m.push(Inert("builtins", "set", ())),
+    pickle.EMPTY_SET: lambda m: m.stack.append(Inert("builtins", "set", ())),
     pickle.FROZENSET: lambda m: m.push_filled(Inert("builtins", "frozenset", ()), _Machine.extend),
     pickle.ADDITEMS: lambda m: m.extend(m.marked()),
     pickle.GLOBAL: lambda m: m.push_global(m.line().decode(), m.line().decode()),
     pickle.STACK_GLOBAL: lambda m: m.push_global(*m.pop(2)),
-    pickle.PERSID: lambda m: m.push(Inert("pickle", "persistent_id", (m.line(),))),
+    pickle.PERSID: lambda m: m.stack.append(Inert("pickle", "persistent_id", (m.line(),))),
     pickle.BINPERSID: lambda m: m.instantiate(Inert("pickle", "persistent_id"), m.stack.pop()),
     pickle.REDUCE: lambda m: m.call(*m.pop(2)),
     pickle.NEWOBJ: lambda m: m.call(*m.pop(2)),
