@@ -1,0 +1,65 @@
+"""Switch one thread between TensorFlow 1's behaviour and the user's own.
+
+TensorFlow's public switches (`disable_v2_behavior` and its parts) hold for the whole process, and would break the
+user's eager code and Keras. So the flags behind them are replaced with ones that ask the current thread.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from typing import Iterator
+
+import tensorflow as tf
+from tensorflow.python.eager import context
+from tensorflow.python.framework import ops, tensor_shape
+from tensorflow.python.ops import control_flow_util, resource_variables_toggle
+
+
+class _Thread(threading.local):
+    in_v1 = False
+    user_is_eager = False
+
+
+thread = _Thread()
+
+
+class _OffInV1:
+    def __init__(self, otherwise: bool) -> None:
+        self._otherwise = bool(otherwise)
+
+    def __bool__(self) -> bool:
+        return self._otherwise and not thread.in_v1
+
+
+tensor_shape._TENSORSHAPE_V2_OVERRIDE = _OffInV1(tf.TensorShape([])._v2_behavior)
+control_flow_util.ENABLE_CONTROL_FLOW_V2 = _OffInV1(control_flow_util.ENABLE_CONTROL_FLOW_V2)
+resource_variables_toggle._DEFAULT_USE_RESOURCE = _OffInV1(tf.compat.v1.resource_variables_enabled())
+
+
+@contextlib.contextmanager
+def v1() -> Iterator[None]:
+    """Build into the default graph, with `Dimension`s, reference variables and the old control flow."""
+    before = thread.in_v1, thread.user_is_eager
+    if not thread.in_v1:
+        thread.in_v1, thread.user_is_eager = True, context.executing_eagerly()
+    # This is `graph.as_default()` without the entry in the graph stack, which would forbid `reset_default_graph`.
+    graph, switches = ops.get_default_graph(), context.context().context_switches
+    switches.push(graph.building_function, graph.as_default, graph._device_function_stack)
+    try:
+        with context.graph_mode():
+            yield
+    finally:
+        switches.pop()
+        thread.in_v1, thread.user_is_eager = before
+
+
+@contextlib.contextmanager
+def user() -> Iterator[None]:
+    """Go back to the behaviour that the thread had when it called Baselines."""
+    was_in_v1, thread.in_v1 = thread.in_v1, False
+    try:
+        with context.eager_mode() if was_in_v1 and thread.user_is_eager else contextlib.nullcontext():
+            yield
+    finally:
+        thread.in_v1 = was_in_v1
