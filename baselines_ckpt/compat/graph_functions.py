@@ -15,15 +15,19 @@ _TENSORFLOW_NAMES = frozenset({"tf", "tc", "layers"})
 
 
 def adapt(module: ModuleType) -> None:
-    def defined_here(value: Any, kind: type) -> bool:
-        return isinstance(value, kind) and value.__module__ == module.__name__
-
-    for owner in [module, *(value for value in vars(module).values() if defined_here(value, type))]:
+    classes = [each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__]
+    for owner in [module, *classes]:
         for name, value in list(vars(owner).items()):
             is_static = isinstance(value, (staticmethod, classmethod))
             function = value.__func__ if is_static else value
-            if defined_here(function, FunctionType) and _uses_tensorflow(inspect.unwrap(function).__code__):
+            if runs_in_v1_mode(function, module):
                 setattr(owner, name, type(value)(_in_v1_mode(function)) if is_static else _in_v1_mode(function))
+
+
+def runs_in_v1_mode(function: Any, module: ModuleType) -> bool:
+    """Whether this is a function of the module's own that uses TensorFlow."""
+    is_own = isinstance(function, FunctionType) and function.__module__ == module.__name__
+    return is_own and _uses_tensorflow(inspect.unwrap(function).__code__)
 
 
 def _uses_tensorflow(code: CodeType) -> bool:

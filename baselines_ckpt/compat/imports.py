@@ -12,7 +12,7 @@ import importlib
 from typing import Any, Mapping, Sequence
 
 # For each library, the top-level packages that get its stand-in.
-CLIENTS = {"tensorflow": {"baselines"}, "gym": {"baselines"}}
+_CLIENTS = {"tensorflow": {"baselines"}, "gym": {"baselines"}}
 
 # Still where TensorFlow 1 had them.
 _UNMOVED = ("tensorflow.core", "tensorflow.python.")
@@ -33,6 +33,13 @@ def stand_in(library: str) -> Any:
     if library == "gym" and has_old_gym():
         return importlib.import_module("gym")
     return importlib.import_module(".old_" + library, __package__)
+
+
+def admit_env_module(env_id: str) -> str:
+    """Let the package that `module:Id` names `import gym`, as it may be as old as Baselines. Returns the id."""
+    if ":" in env_id:
+        _CLIENTS["gym"].add(env_id.partition(":")[0].partition(".")[0])
+    return env_id
 
 
 def redirect() -> None:
@@ -60,9 +67,9 @@ def redirect() -> None:
 
 def _is_redirected(name: str, importer: Mapping[str, Any]) -> bool:
     library = name.partition(".")[0]
-    if library not in CLIENTS:
+    if library not in _CLIENTS:
         return False
     package = (importer.get("__package__") or importer.get("__name__") or "").partition(".")[0]
-    if package not in CLIENTS[library]:
+    if package not in _CLIENTS[library]:
         return False
     return not (has_old_gym() if library == "gym" else name.startswith(_UNMOVED))

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import display, old_envs
+from . import display, imports, old_envs
 from .old_envs import ActionWrapper, Env, ObservationWrapper, RewardWrapper, Wrapper, gymnasium  # noqa: F401
 
 # These register their envs when imported; gym had them built in.
@@ -28,7 +28,7 @@ def __getattr__(name: str) -> Any:
 
 
 def make(id: str, **kwargs: Any) -> Any:
-    module, _, name = id.rpartition(":")
+    module, _, name = imports.admit_env_module(id).rpartition(":")
     if module:
         importlib.import_module(module)
     spec = gymnasium.spec(name)

@@ -12,6 +12,8 @@ from . import graph_functions, imports
 
 
 def adapt(module: ModuleType) -> None:
+    if graph_functions.runs_in_v1_mode(getattr(module, "learn", None), module):
+        _learn_that_builds_its_graph(module)
     for repair in _REPAIRS.get(module.__name__.partition(".")[2], ()):
         repair(module)
 
@@ -59,8 +61,8 @@ def _with_old_api(env: Any) -> Any:
     return old_envs.with_old_api(env)
 
 
-def _single_env_learner(module: Any) -> None:
-    """Its `learn` takes a bare env, and builds the graph and steps the env in the one function."""
+def _learn_that_builds_its_graph(module: Any) -> None:
+    """It steps the env in the same function, and that env may be a bare one."""
     _convert_arguments(
         module,
         "learn",
@@ -105,17 +107,11 @@ def _spawned(function_name: str, module: Any) -> None:
     setattr(module, function_name, _Worker(getattr(module, function_name)))
 
 
-def _let_import_gym(env_id: str) -> str:
-    if ":" in env_id:
-        imports.CLIENTS["gym"].add(env_id.partition(":")[0].partition(".")[0])
-    return env_id
-
-
 def _users_env_modules(module: Any) -> None:
     """`--env=module:Id` names code of the user's, which may be as old as Baselines or use eager TensorFlow."""
     if hasattr(module, "make_env"):
         module.make_env = graph_functions.in_user_mode(module.make_env)
-        _convert_arguments(module, "make_env", env_id=_let_import_gym)
+        _convert_arguments(module, "make_env", env_id=imports.admit_env_module)
 
 
 _REPAIRS: dict[str, list[Callable[[Any], None]]] = {
@@ -131,10 +127,9 @@ _REPAIRS: dict[str, list[Callable[[Any], None]]] = {
         functools.partial(_spawned, "worker"),
     ],
     "common.vec_env.util": [_plain_dict_spaces],
-    "deepq.deepq": [_single_env_learner, _old_float],
+    "deepq.deepq": [_old_float],
     "deepq.replay_buffer": [_old_numpy],
-    "deepq.simple": [_single_env_learner],
-    "gail.trpo_mpi": [_single_env_learner, _old_numpy],
-    "ppo1.pposgd_simple": [_single_env_learner, _old_numpy],
-    "trpo_mpi.trpo_mpi": [_single_env_learner, _old_numpy],
+    "gail.trpo_mpi": [_old_numpy],
+    "ppo1.pposgd_simple": [_old_numpy],
+    "trpo_mpi.trpo_mpi": [_old_numpy],
 }
