@@ -33,6 +33,7 @@ class Checkpoint(Mapping[str, np.ndarray]):
         metadata: JSON values that travel with the weights in every format that we write.
         format: the kind of file that the weights were read from, if any.
         path: that file, or a TensorFlow checkpoint's prefix.
+        writer: what wrote that file, where it is known.
         left_out: the file's entries that are not numeric arrays.
     """
 
@@ -49,7 +50,10 @@ class Checkpoint(Mapping[str, np.ndarray]):
         for name, value in arrays.items():
             if not isinstance(name, str) or not plain_name(name):
                 raise CheckpointError(f"{name!r} cannot name an array; use a string that is not empty")
-            array = np.asarray(value)
+            try:
+                array = np.asarray(value)
+            except (TypeError, ValueError) as error:
+                raise CheckpointError(f"{name!r} is not a numeric array: {error}") from error
             if array.dtype.kind not in "biufc":
                 raise CheckpointError(f"{name!r} holds {array.dtype} values; a save holds numeric arrays only")
             if plain_name(name) in self._arrays:
@@ -58,6 +62,7 @@ class Checkpoint(Mapping[str, np.ndarray]):
         self.metadata: dict[str, Any] = dict(metadata or {})
         self.format = format
         self.path = path
+        self.writer: str | None = None
         self.left_out = tuple(left_out)
 
     @classmethod

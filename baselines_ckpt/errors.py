@@ -1,4 +1,4 @@
-"""The package's one error and one warning."""
+"""The package's errors and its one warning."""
 
 from __future__ import annotations
 
@@ -9,6 +9,10 @@ from typing import Any
 
 class CheckpointError(Exception):
     """Base of every error that a file, a path or a missing library can cause. The message names the remedy."""
+
+
+class NoWeights(CheckpointError):
+    """A file that is no save, as opposed to a damaged one."""
 
 
 class CheckpointWarning(UserWarning):

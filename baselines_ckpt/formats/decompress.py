@@ -6,7 +6,7 @@ import importlib
 import re
 from typing import Any, Callable
 
-from ..errors import CheckpointError, require
+from ..errors import CheckpointError
 
 # Trained weights shrink by a tenth, and by two thirds beside fresh optimizer slots.
 ALWAYS_ALLOWED = 256 << 20
@@ -21,7 +21,7 @@ _COMPRESSORS: list[tuple[bytes, Callable[[], Any]]] = [
     (rb"()\x1f\x8b", lambda: _load("zlib").decompressobj(wbits=31)),
     (rb"()BZh[1-9]", lambda: _load("bz2").BZ2Decompressor()),
     (rb"()(?:\xfd7zXZ|\x5d\x00\x00)", lambda: _load("lzma").LZMADecompressor(memlimit=ALWAYS_ALLOWED)),
-    (rb"()\x04\x22\x4d\x18", lambda: require("lz4.frame", extra="lz4", purpose="an LZ4 file").LZ4FrameDecompressor()),
+    (rb"()\x04\x22\x4d\x18", lambda: _load("lz4.frame").LZ4FrameDecompressor()),
 ]
 _SIGNATURE = re.compile(b"|".join(signature for signature, _ in _COMPRESSORS))
 
@@ -43,17 +43,17 @@ def is_compressed(head: bytes | memoryview) -> bool:
     return _SIGNATURE.match(head) is not None
 
 
-def decompressed(data: memoryview) -> memoryview:
+def decompressed(data: memoryview, stored_size: int) -> memoryview:
     """The content of a compressed stream. Any other data comes back as it is."""
     found = _SIGNATURE.match(data)
     if not found or not found.lastindex:
         return data
     decompressor = _COMPRESSORS[found.lastindex - 1][1]()
     try:
-        content = decompressor.decompress(data[found.end(found.lastindex) :], size_limit(len(data)) + 1)
+        content = decompressor.decompress(data[found.end(found.lastindex) :], size_limit(stored_size) + 1)
     except Exception as error:  # each library has its own, from OSError to RuntimeError
         raise CheckpointError(f"its compressed data is damaged ({error}); use another copy") from error
-    check_size(len(content), len(data))
+    check_size(len(content), stored_size)
     if not decompressor.eof:
         raise CheckpointError("its compressed data is cut short; use another copy")
     return memoryview(content)

@@ -49,7 +49,7 @@ def read(path: str, policy: str | None) -> Checkpoint:
         weights = _read(Path(os.path.abspath(path)), policy)
     except (CheckpointError, OSError) as error:
         raise CheckpointError(f"cannot read {path}: {error}") from error
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, MemoryError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise CheckpointError(
             f"cannot read {path}: it is damaged, or laid out like no RLlib checkpoint that this release knows "
             f"({type(error).__name__}: {str(error)[:80]!a}); use another copy, or save the policy from a running RLlib"

@@ -7,13 +7,12 @@ A filter holds one running statistic for each part of an observation, and a stat
 from __future__ import annotations
 
 import base64
-import io
 from typing import Any, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from .decompress import decompressed
-from .unpickle import Inert
+from .unpickle import Inert, loads_npy
 
 SCOPE = "observation_filter"
 #: Our name for each array, its dtype, and the attributes of RunningStat that have held it, newest first.
@@ -77,8 +76,8 @@ def _leaves(nest: Any) -> Iterator[Any]:
 
 def _array(value: Any, dtype: type) -> np.ndarray:
     if isinstance(value, str):  # to_state() spells an array as a .npy file, compressed and in Base64
-        content = decompressed(memoryview(base64.b64decode(value)))
-        value = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+        packed = memoryview(base64.b64decode(value))
+        value = loads_npy(decompressed(packed, len(packed)))
     if not isinstance(value, (int, np.ndarray, np.generic)):
         raise ValueError("a statistic of the filter is missing")
     return np.array(value, dtype)

@@ -59,7 +59,11 @@ class Inert:
 
 def is_pickle(head: bytes | memoryview) -> bool:
     """Whether a file that starts with these bytes (64 are enough) is one for ``loads``."""
-    return is_compressed(head) or _PICKLE_START.match(head) is not None
+    return is_compressed(head) or starts_a_pickle(head)
+
+
+def starts_a_pickle(data: bytes | memoryview) -> bool:
+    return _PICKLE_START.match(data[:256]) is not None
 
 
 def is_refused_array(value: Any) -> bool:
@@ -74,8 +78,12 @@ def loads(data: Any, path: str | None = None) -> Any:
     Raises CheckpointError, with a message that calls the file "it" and leaves naming it to the caller.
     """
     stored = memoryview(data).cast("B")
+    return loads_unpacked(decompressed(stored, len(stored)), len(stored), path)
+
+
+def loads_unpacked(data: memoryview, stored_size: int, path: str | None) -> Any:
     try:
-        return _Machine(stored, path).run()
+        return _Machine(data, stored_size, path).run()
     except (struct.error, EOFError) as error:
         raise CheckpointError("its pickle is cut short; use another copy") from error
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
@@ -164,8 +172,8 @@ def _key(key: Any) -> Any:
 class _Machine:
     """Runs the opcodes that ``pickletools`` documents."""
 
-    def __init__(self, stored: memoryview, path: str | None) -> None:
-        self.data, self.stored_size, self.path = decompressed(stored), len(stored), path
+    def __init__(self, data: memoryview, stored_size: int, path: str | None) -> None:
+        self.data, self.stored_size, self.path = data, stored_size, path
         self.position = self.spent = self.companions = 0
         self.opcodes = iter(range(MAX_OPCODES))
         self.stack: list[Any] = []
@@ -411,7 +419,8 @@ class _Machine:
 
     def zipped_array(self, wrapper: Inert) -> Any:
         shape, dtype, fortran = wrapper.state["state"][-3:]
-        return self.array(decompressed(self.companion(".npy.z")), dtype, shape, "F" if fortran else "C")
+        content = self.companion(".npy.z")
+        return self.array(decompressed(content, len(content)), dtype, shape, "F" if fortran else "C")
 
 
 def _known_as(stub: Inert) -> tuple[str | None, str]:

@@ -1,0 +1,32 @@
+"""Files as sources and targets of weights."""
+
+from .reading import read, read_exactly
+from .writing import (
+    WRITABLE,
+    Destination,
+    check_replaceable,
+    check_writable,
+    chosen_format,
+    configure,
+    destination,
+    known_format,
+    store,
+    suffix_format,
+    write,
+)
+
+__all__ = [
+    "WRITABLE",
+    "Destination",
+    "check_replaceable",
+    "check_writable",
+    "chosen_format",
+    "configure",
+    "destination",
+    "known_format",
+    "read",
+    "read_exactly",
+    "store",
+    "suffix_format",
+    "write",
+]

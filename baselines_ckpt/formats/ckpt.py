@@ -1,0 +1,127 @@
+"""The files of a TensorFlow checkpoint, and how one checkpoint replaces another.
+
+No rename can replace ``.index`` and ``.data`` together. But an index names its data by the number of shards, so the
+new data first appears as ``.data-00000-of-00002`` under an index that says so, and then moves to the usual name under
+the final index. After every step the files are a whole checkpoint, for TensorFlow as for us.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Any, Callable
+
+from .. import atomic
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError
+from . import buffers, bundle, state_file, table, tensorflow, wire
+
+INDEX, META = ".index", ".meta"
+MEMBER = re.compile(r"(?s)(?P<prefix>.*)(\.index|\.meta|\.data-\d{5}-of-\d{5})")
+_DATA, _SPARE_DATA = bundle.shard_suffix(0, 1), bundle.shard_suffix(0, 2)
+_MAX_SHARDS = 99_999
+
+
+def read(prefix: str) -> Checkpoint:
+    while True:
+        with open(prefix + INDEX, "rb") as index:
+            try:
+                return decode(index.read(), lambda suffix: buffers.read_file(prefix + suffix))
+            except (CheckpointError, FileNotFoundError):
+                if atomic.still_at(prefix + INDEX, index):  # or else a writer has moved on, and so do we
+                    raise
+
+
+def decode(index: bytes, member: Callable[[str], memoryview]) -> Checkpoint:
+    try:
+        return bundle.decode(index, member)
+    except table.NeedsTensorFlow as kind:
+        members: dict[str, Any] = {INDEX: index}
+        for suffix in _shards(_shard_count(index) or 1):
+            members[suffix] = member(suffix)
+        return tensorflow.read(members, str(kind))
+
+
+def is_table(path: str) -> bool:
+    """V1 checkpoints are one file, a table that holds the tensors themselves."""
+    with open(path, "rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - len(table.MAGIC), 0))
+        return file.read() == table.MAGIC
+
+
+def decode_v1(data: memoryview, path: str) -> Checkpoint:
+    if data[:3] == b"\0\0\x06" and data[3] == 0x08:
+        raise CheckpointError("it is only the index of a TensorFlow checkpoint; name it PREFIX.index, beside its data")
+    return tensorflow.read({"": data}, "a V1 checkpoint")
+
+
+def tensorflow_version(prefix: str) -> str | None:
+    """The release of TensorFlow that the ``.meta`` names, if there is one."""
+    meta_info_def, version = 1, 5
+    with contextlib.suppress(OSError, LookupError, TypeError, ValueError, AttributeError):
+        return str(wire.fields(wire.fields(Path(prefix + META).read_bytes())[meta_info_def][0])[version][0].decode())
+    return None
+
+
+def check_replaceable(prefix: str, overwrite: bool = True) -> None:
+    # Data without an index may still be someone's only copy.
+    for suffix in (INDEX, _DATA, META):
+        atomic.check_replaceable(prefix + suffix, overwrite)
+    state_file.check_replaceable(os.path.dirname(prefix))
+
+
+def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite: bool) -> None:
+    chunks, index_for = bundle.encode(weights)
+    meta_graph = meta_graph or tensorflow.variables_graph(weights)
+    index, data, meta, spare = (prefix + suffix for suffix in (INDEX, _DATA, META, _SPARE_DATA))
+    with atomic.locked(index), contextlib.ExitStack() as stage:
+        check_replaceable(prefix, overwrite)
+        shards_before = _shard_count(_content(index))
+        new_meta = _content(meta) != meta_graph
+        staged_data = stage.enter_context(atomic.staged(data, chunks))
+        stage.enter_context(atomic.staged(index, [index_for(1)]))
+        if new_meta:
+            stage.enter_context(atomic.staged(meta, [meta_graph]))
+        if shards_before == 1:
+            stage.enter_context(atomic.staged(spare, [index_for(2)]))
+            _link(staged_data, spare)
+            atomic.commit(index, staged_as=spare)
+        if new_meta:
+            atomic.commit(meta)
+        atomic.commit(data)
+        atomic.commit(index)
+        for suffix in {_SPARE_DATA, *_shards(shards_before)} - {_DATA}:
+            atomic.discard(prefix + suffix)
+        for unused in (meta, spare):
+            atomic.unstage(unused)
+        state_file.add(prefix)
+
+
+def _link(source: str, path: str) -> None:
+    atomic.discard(path)
+    try:
+        os.link(source, path)
+    except OSError:  # FAT and many network mounts have no hard links
+        with open(path, "wb") as file:
+            atomic.fill(file, [buffers.read_file(source)])
+    atomic.sync_folder(os.path.dirname(path))
+
+
+def _content(path: str) -> bytes:
+    return Path(path).read_bytes() if os.path.exists(path) else b""
+
+
+def _shard_count(index: bytes) -> int:
+    """How many data files an index names; 0 if there is no index or a damaged one."""
+    try:
+        return min(bundle.shard_count(index), _MAX_SHARDS)
+    except table.NeedsTensorFlow:
+        return 1
+    except (CheckpointError, *buffers.PARSE_ERRORS):
+        return 0
+
+
+def _shards(count: int) -> list[str]:
+    return [bundle.shard_suffix(shard, count) for shard in range(count)]

@@ -1,0 +1,53 @@
+"""Read any save."""
+
+from __future__ import annotations
+
+import os
+
+from ..checkpoint import Checkpoint, PathLike
+from ..errors import CheckpointError, NoWeights
+from . import buffers, ckpt, kinds, locate, rllib
+
+
+def read(path: PathLike, policy: str | None = None) -> Checkpoint:
+    """The weights in a save of any kind, which is told from its content. No code in the file runs.
+
+    >>> baselines_ckpt.read("~/models/pong")["ppo2_model/pi/w"].shape
+
+    ``policy`` picks one of the policies in an RLlib checkpoint.
+    """
+    try:
+        return read_exactly(locate.find(locate.expanded(path)), policy)
+    except OSError as error:
+        raise CheckpointError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+
+def read_exactly(file: str, policy: str | None = None) -> Checkpoint:
+    """As ``read``, for a save that ``locate`` has found."""
+    if rllib.claims(file):
+        return rllib.read(file, policy)
+    name = locate.shown(file)
+    try:
+        weights = _decode(file)
+        if not weights:
+            raise NoWeights("it holds no numeric arrays")
+    except CheckpointError as error:
+        raise type(error)(f"cannot read {name}: {error}") from error
+    except OSError as error:
+        part = os.path.basename(error.filename or file)
+        raise CheckpointError(f"cannot read {name}: {part}: {error.strerror}; check that it is all there") from error
+    except buffers.PARSE_ERRORS as error:
+        raise CheckpointError(f"cannot read {name}: it is damaged ({str(error)[:80]!a}); use another copy") from error
+    weights.path = name
+    return weights
+
+
+def _decode(file: str) -> Checkpoint:
+    if file.endswith(ckpt.INDEX) and ckpt.is_table(file):
+        return ckpt.read(locate.shown(file))
+    decode = kinds.decoder(file)
+    if decode is None and file.endswith(ckpt.INDEX):
+        raise CheckpointError(f"its index is damaged or cut short ({kinds.refusal(file)})")
+    if decode is None:
+        raise kinds.refusal(file)
+    return decode(buffers.read_file(file), file)

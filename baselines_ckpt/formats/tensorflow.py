@@ -1,0 +1,46 @@
+"""The two jobs on checkpoint files that need TensorFlow: a ``.meta``, and the rare kinds that we do not parse."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any, Mapping
+
+import numpy as np
+
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError, require
+
+
+def variables_graph(weights: Checkpoint) -> bytes:
+    """A ``.meta`` with a variable for each array and a Saver for them all, but no network."""
+    tf = require("tensorflow", extra="tensorflow", purpose="writing a TensorFlow checkpoint").compat.v1
+    with tf.Graph().as_default():
+        variables = {}
+        for name, array in weights.items():
+            op_name = re.sub(r"^(?=[_/-])", ".", re.sub(r"[^A-Za-z0-9_./-]|/$", "_", name))
+            # The initial value is left open: a constant would put a second copy of the weights into the file.
+            initial = tf.placeholder(array.dtype.name, array.shape, name=f"{op_name}/initial_value")
+            variables[name] = tf.Variable(initial, name=op_name, use_resource=False)
+        meta = tf.train.Saver(variables, max_to_keep=None).export_meta_graph(strip_default_attrs=True)
+    content: bytes = meta.SerializeToString()
+    return content
+
+
+def read(members: Mapping[str, Any], kind: str) -> Checkpoint:
+    """``members`` maps suffixes to content. TensorFlow takes a path for a pattern, so it gets copies, plainly named."""
+    tf = require("tensorflow", extra="tensorflow", purpose=kind).compat.v1
+    with tempfile.TemporaryDirectory() as folder:
+        prefix = os.path.join(folder, "model")
+        for suffix, content in members.items():
+            Path(prefix + suffix).write_bytes(content)
+        try:
+            reader = tf.train.NewCheckpointReader(prefix)
+            dtypes = reader.get_variable_to_dtype_map()
+            left_out = sorted(name for name in dtypes if dtypes[name] in (tf.string, tf.variant, tf.resource))
+            arrays = {name: np.asarray(reader.get_tensor(name)) for name in sorted(set(dtypes) - set(left_out))}
+        except (tf.errors.OpError, RuntimeError) as error:
+            raise CheckpointError(f"TensorFlow cannot read it ({str(error)[:120]!a}); use another copy") from error
+    return Checkpoint(arrays, format="ckpt", left_out=left_out)
