@@ -64,7 +64,7 @@ def plan(
     values = {name: weights[name] for name in wanted if name in weights}
     unused = [name for name in weights if name not in values]
     missing = [name for name in required if name not in values]
-    misfits = [name for name, array in values.items() if not _fits(array, wanted[name])]
+    misfits = [name for name, array in values.items() if not fits(array, wanted[name])]
     if missing or misfits or not values:
         raise CheckpointError(_explain(weights, wanted, missing, misfits, unused))
 
@@ -72,7 +72,7 @@ def plan(
     for name in absent:
         # A target network that the save lacks starts from the loaded policy, as it does in a new model.
         original = original_of(name) if role(name) == OPTIMIZER else None
-        if original in values and _fits(values[original], wanted[name]):
+        if original in values and fits(values[original], wanted[name]):
             values[name] = values[original]
     for name, array in values.items():
         values[name] = array.astype(wanted[name].dtype, copy=False).reshape(wanted[name].shape)
@@ -121,7 +121,7 @@ def _subset(slots: Mapping[str, Slot], only: str | Sequence[str]) -> dict[str, S
     return {name: slot for name, slot in slots.items() if any(_within(name, scope) for scope in scopes)}
 
 
-def _fits(array: np.ndarray, slot: Slot) -> bool:
+def fits(array: np.ndarray, slot: Slot) -> bool:
     """Byte order and axes of size 1 do not change the numbers, so they may differ."""
     return (array.dtype == slot.dtype or array.dtype.name == slot.dtype.name) and (
         array.shape == slot.shape or [n for n in array.shape if n != 1] == [n for n in slot.shape if n != 1]
@@ -137,7 +137,7 @@ def _named_by_position(weights: Checkpoint, slots: Mapping[str, Slot], wanted: M
             f"{weights.path or 'the save'} is a list of {len(weights)} unnamed arrays, but the model has "
             f"{len(slots)} variables, {len(trainable)} of them trainable; build the network that was saved"
         )
-    best = max(orders, key=lambda order: sum(_fits(a, slots[name]) for name, a in zip(order, weights.values())))
+    best = max(orders, key=lambda order: sum(fits(a, slots[name]) for name, a in zip(order, weights.values())))
     return weights.replace(dict(zip(best, weights.values())))
 
 

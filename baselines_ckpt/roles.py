@@ -15,7 +15,7 @@ NORMALISATION = "normalisation"
 _OPTIMIZER = re.compile(
     r"/(Adam|MpiAdam\w*|RMSProp|Momentum|Adagrad|Adadelta)(_\d+)?$"
     r"|(^|/)(beta[12]_power(_\d+)?|param_noise_scale|param_noise_threshold)$"
-    r"|(^|/)KFAC(_\d+)?/"
+    r"|(^|/)KFAC(_\w+)?/|/cond(_\d+)?/Variable$"
     r"|(^|/)\.OPTIMIZER_SLOT/|^optimizer/"
 )
 _NORMALISATION = re.compile(

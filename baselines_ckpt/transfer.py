@@ -38,10 +38,19 @@ def save(
     """
     adapter = live.adapt(model, policy)
     destination = formats.destination(path, format, adapter.default_format)
+    store(adapter, destination, policy_only, metadata)
+    return destination.path
+
+
+def store(
+    adapter: live.Adapter,
+    destination: formats.Destination,
+    policy_only: bool = False,
+    metadata: Mapping[str, Any] | None = None,
+) -> None:
     weights = capture(adapter, policy_only=policy_only)
     weights.metadata.update(metadata or {})
     formats.store(destination, weights, adapter.meta_graph(policy_only) if destination.format == "ckpt" else None)
-    return destination.path
 
 
 def load(

@@ -6,9 +6,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-CHECKOUT = os.environ.get("BASELINES_CHECKOUT") and os.path.abspath(os.path.expanduser(os.environ["BASELINES_CHECKOUT"]))
+FORMATS = ["joblib", "ckpt", "safetensors"]
+CHECKOUT = os.environ.get("BASELINES_CHECKOUT") and os.path.abspath(
+    os.path.expanduser(os.environ["BASELINES_CHECKOUT"])
+)
+#: Values for ``master`` below, to run a test on both Baselines.
+EDITIONS = [pytest.param(False, id="0.1.5"), pytest.param(True, id="master", marks=pytest.mark.master)]
 
 
 def environment(master=False, **variables):
@@ -39,3 +45,10 @@ def assert_same(found, expected):
         one, other = np.asarray(found[name]), np.asarray(expected[name])
         assert (one.shape, one.dtype) == (other.shape, other.dtype), name
         assert one.tobytes() == other.tobytes(), name
+
+
+def tensorflow_reads(prefix):
+    import tensorflow as tf
+
+    reader = tf.compat.v1.train.NewCheckpointReader(str(prefix))
+    return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}

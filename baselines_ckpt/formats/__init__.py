@@ -4,21 +4,18 @@ from .reading import read, read_exactly
 from .writing import (
     WRITABLE,
     Destination,
-    check_replaceable,
     check_writable,
     chosen_format,
     configure,
     destination,
     known_format,
     store,
-    suffix_format,
     write,
 )
 
 __all__ = [
     "WRITABLE",
     "Destination",
-    "check_replaceable",
     "check_writable",
     "chosen_format",
     "configure",
@@ -27,6 +24,5 @@ __all__ = [
     "read",
     "read_exactly",
     "store",
-    "suffix_format",
     "write",
 ]

@@ -74,7 +74,9 @@ def check_replaceable(prefix: str, overwrite: bool = True) -> None:
 
 def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite: bool) -> None:
     chunks, index_for = bundle.encode(weights)
-    meta_graph = meta_graph or tensorflow.variables_graph(weights)
+    if meta_graph is None:
+        check_replaceable(prefix, overwrite)  # before the seconds that TensorFlow takes to start
+        meta_graph = tensorflow.variables_graph(weights)
     index, data, meta, spare = (prefix + suffix for suffix in (INDEX, _DATA, META, _SPARE_DATA))
     with atomic.locked(index), contextlib.ExitStack() as stage:
         check_replaceable(prefix, overwrite)

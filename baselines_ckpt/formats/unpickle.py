@@ -139,7 +139,8 @@ def _array(data: Any, dtype: Any, shape: Any, order: Any = "C", axes: Any = None
         return Inert("numpy", "ndarray", (shape, dtype))
     if data is None or len(data) != _count(shape) * numeric.itemsize:
         raise ValueError("an array's data does not fit its shape")
-    array = np.ndarray(shape, numeric, data, order="F" if order == "F" else "C")
+    own = bytearray(data) if len(data) < _LONG_STRING else data  # a short string is a read-only copy
+    array = np.ndarray(shape, numeric, own, order="F" if order == "F" else "C")
     if axes is not None:
         _count(axes)
         array = array.transpose(axes)

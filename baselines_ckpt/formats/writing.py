@@ -8,7 +8,7 @@ from typing import Any, Mapping, NamedTuple
 from .. import atomic
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError
-from . import ckpt, joblib, locate, safetensors, torch
+from . import ckpt, joblib, locate, safetensors, state_dict, torch
 
 #: Each format that we write, with the suffix that stands for it.
 WRITABLE = {"joblib": ".joblib", "ckpt": ".ckpt", "safetensors": ".safetensors", "torch": ".pt"}
@@ -56,7 +56,7 @@ def known_format(format: str | None, origin: str = "") -> str | None:
     return name
 
 
-def suffix_format(path: PathLike) -> str | None:
+def _suffix_format(path: PathLike) -> str | None:
     typed = locate.expanded(path)
     if ckpt.MEMBER.fullmatch(typed) and ".ckpt" in os.path.basename(typed):
         return "ckpt"
@@ -69,7 +69,7 @@ def chosen_format(path: PathLike, format: str | None) -> str | None:
         known_format(format)
         or _configured
         or known_format(os.environ.get(_VARIABLE) or None, f" in {_VARIABLE}")
-        or suffix_format(path)
+        or _suffix_format(path)
     )
 
 
@@ -88,13 +88,11 @@ def destination(path: PathLike, format: str | None = None, default: str = "jobli
 
 
 def check_writable(target: Destination) -> None:
-    """Fail now if a later ``store`` would for want of a folder or of permission."""
+    """Fail now if a later ``store`` would for want of a folder, of permission or of a library."""
     with atomic.locked(target.file):
-        check_replaceable(target)
-
-
-def check_replaceable(target: Destination, overwrite: bool = True) -> None:
-    (ckpt if target.format == "ckpt" else atomic).check_replaceable(target.path, overwrite)
+        (ckpt if target.format == "ckpt" else atomic).check_replaceable(target.path)
+    if target.format == "torch":
+        state_dict.import_torch()
 
 
 def store(target: Destination, weights: Checkpoint, meta_graph: bytes | None = None, overwrite: bool = True) -> None:

@@ -1,0 +1,86 @@
+"""Convert every save below a folder into the same place below another."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Callable, Iterator, NamedTuple
+
+from . import formats
+from .checkpoint import Checkpoint
+from .comparison import identical
+from .errors import CheckpointError, NoWeights
+from .formats import ckpt, locate, rllib, state_file
+
+CONVERTED, DONE, NO_SAVE, FAILED = "converted", "already done", "without weights", "failed"
+
+
+class Outcome(NamedTuple):
+    status: str
+    reason: str = ""
+
+
+class Tree:
+    """The files below ``source``, a checkpoint's counted as one, and their conversion."""
+
+    def __init__(self, source: str, destination: str, format: str) -> None:
+        self._source, self._destination, self._format = locate.expanded(source), locate.expanded(destination), format
+        if not os.path.isdir(self._source):
+            raise CheckpointError(f"{self._source} is not a folder; --recursive needs one")
+        top = Path(self._source).resolve()
+        if Path(self._destination).resolve() in (top, *top.parents):
+            raise CheckpointError(f"{self._destination} holds the sources, which must not change; name a new folder")
+        self.files = list(self._walk())
+        self._taken = {os.path.realpath(file): file for file in self.files}
+
+    def _walk(self) -> Iterator[str]:
+        unreadable: list[OSError] = []
+        output = os.path.realpath(self._destination)
+        for folder, below, names in os.walk(self._source, onerror=unreadable.append):
+            below[:] = sorted(name for name in below if os.path.realpath(os.path.join(folder, name)) != output)
+            if rllib.claims(folder):
+                below.clear()
+                yield folder
+            else:
+                files = dict.fromkeys(_save_of(os.path.join(folder, name)) for name in sorted(names))
+                # The folder's newest checkpoint goes last, so that it is the newest in the copy too.
+                yield from sorted(filter(None, files), key=locate.newest_in(folder).__contains__)
+        yield from (error.filename for error in unreadable)  # to be reported as failures
+
+    def convert(self, file: str, read: Callable[[str], Checkpoint], force: bool) -> Outcome:
+        try:
+            weights, target = read(file), self._target(file)
+            owner = self._taken.setdefault(os.path.realpath(target.file), file)
+            if owner != file or os.path.realpath(file) == os.path.realpath(target.file):
+                raise CheckpointError(f"{target.path} belongs to {owner}; convert {weights.path} by itself")
+            if _holds(target, weights):
+                return Outcome(DONE)
+            formats.store(target, weights, overwrite=force)
+            if not _holds(target, weights):
+                raise CheckpointError(f"{target.path} does not read back as it was written; keep {weights.path}")
+        except CheckpointError as error:
+            return Outcome(NO_SAVE if isinstance(error, NoWeights) else FAILED, str(error))
+        return Outcome(CONVERTED)
+
+    def _target(self, file: str) -> formats.Destination:
+        name, suffix = os.path.relpath(locate.shown(file), self._source), formats.WRITABLE[self._format]
+        name = locate.NAME_IN_FOLDER if name == "." else name
+        name += "" if name.endswith(suffix) else suffix
+        return formats.Destination(os.path.join(self._destination, name), self._format)
+
+
+def _save_of(path: str) -> str | None:
+    """The file by which a save is known. A checkpoint's data asks for its index, so that a lost one is reported."""
+    member = ckpt.MEMBER.fullmatch(path)
+    if member and not path.endswith(ckpt.META):
+        return member["prefix"] + ckpt.INDEX
+    if member or (os.path.basename(path) == state_file.NAME and locate.is_state_file(path)):
+        return None
+    return path if os.path.isfile(path) or os.path.islink(path) else None
+
+
+def _holds(target: formats.Destination, weights: Checkpoint) -> bool:
+    try:
+        return identical(formats.read_exactly(target.file), weights)
+    except CheckpointError:
+        return False

@@ -1,0 +1,51 @@
+import runpy
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+LEGACY, CURRENT = "; python_version < '3.8'", "; python_version >= '3.8'"
+
+TENSORFLOW = ["tensorflow==1.15.5" + LEGACY, "numpy<1.19" + LEGACY, "protobuf<3.21" + LEGACY, "tensorflow" + CURRENT]
+# What Baselines imports. It is not listed itself: master is not on PyPI, and 0.1.5 installs only with --no-deps.
+BASELINES = [
+    *TENSORFLOW,
+    "click",
+    "cloudpickle",
+    "joblib",
+    "scipy",
+    "gym==0.15.7" + LEGACY,
+    "opencv-python-headless<4.6" + LEGACY,
+    "gymnasium[classic-control]" + CURRENT,
+    "opencv-python-headless" + CURRENT,
+    "tensorboard" + CURRENT,
+]
+
+setup(
+    name="baselines_ckpt",
+    version=runpy.run_path(str(HERE / "baselines_ckpt" / "_version.py"))["__version__"],
+    description="Save, load, convert and export OpenAI Baselines policies, as joblib files or TensorFlow checkpoints",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    packages=find_packages(include=["baselines_ckpt*"]),
+    package_data={"baselines_ckpt": ["py.typed"]},
+    python_requires=">=3.7",
+    install_requires=[
+        "google-crc32c>=1.5",
+        "lz4",
+        "msgpack>=1",
+        "numpy>=1.16",
+        "tqdm",
+        "wrapt>=1.16",
+    ],
+    extras_require={
+        "tensorflow": TENSORFLOW,
+        "baselines": BASELINES,
+        "onnx": ["onnx"],
+        "torch": ["torch"],
+        "torchrl": ["torchrl"],
+        "rllib": ["ray[rllib]", "torch"],
+    },
+    entry_points={"console_scripts": ["baselines-ckpt = baselines_ckpt.cli:main"]},
+)

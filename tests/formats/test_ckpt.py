@@ -1,0 +1,133 @@
+"""Against TensorFlow's own writer and reader."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from baselines_ckpt import CheckpointError, read, write
+
+from ..support import assert_same, python, tensorflow_reads
+from .samples import DTYPES, SAMPLE, mappings, seeded
+
+tf = pytest.importorskip("tensorflow").compat.v1
+# TensorFlow 1.15 can neither save nor restore the wide unsigned types.
+ITS_DTYPES = [dtype for dtype in DTYPES if not (tf.__version__.startswith("1.") and dtype in ("u4", "u8"))]
+
+
+def tensorflow_writes(prefix, arrays):
+    with tf.Graph().as_default(), tf.Session() as session:
+        feeds = {tf.placeholder(array.dtype): array for array in arrays.values()}
+        names = {"tensor_names": list(arrays), "shape_and_slices": [""] * len(arrays)}
+        session.run(tf.raw_ops.SaveV2(prefix=str(prefix), tensors=list(feeds), **names), feeds)
+    return prefix
+
+
+def saver_writes(prefix, build, **options):
+    with tf.Graph().as_default(), tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})) as session:
+        build()
+        session.run(tf.global_variables_initializer())
+        return tf.train.Saver(**options).save(session, str(prefix))
+
+
+@seeded
+@given(arrays=mappings(ITS_DTYPES))
+def test_each_reads_what_the_other_writes(tmp_path_factory, arrays):
+    prefix = tmp_path_factory.mktemp("m") / "m.ckpt"
+    assert_same(read(tensorflow_writes(prefix, arrays)), arrays)
+    assert_same(tensorflow_reads(write(prefix, arrays)), arrays)
+
+
+def test_thousands_of_keys_in_several_blocks(tmp_path):
+    random = np.random.RandomState(0)
+    arrays = {f"scope/{random.bytes(60).hex()}": random.rand(random.randint(3)) for _ in range(3000)}
+    assert_same(read(tensorflow_writes(tmp_path / "m", arrays)), arrays)
+    assert (tmp_path / "m.index").stat().st_size > 256 << 10  # TensorFlow's block size
+
+
+def test_a_converted_checkpoint_restores_from_its_meta_after_a_move(tmp_path):
+    write(tmp_path / "here" / "m.ckpt", {**SAMPLE, "_odd name/": np.ones(1)})
+    shutil.move(str(tmp_path / "here"), str(tmp_path / "there"))
+    names = ["checkpoint", "m.ckpt.data-00000-of-00001", "m.ckpt.index", "m.ckpt.meta"]
+    assert sorted(file.name for file in (tmp_path / "there").iterdir()) == names
+    with tf.Graph().as_default(), tf.Session() as session:
+        prefix = tf.train.latest_checkpoint(str(tmp_path / "there"))
+        tf.train.import_meta_graph(prefix + ".meta").restore(session, prefix)
+        found = session.run({variable.op.name: variable for variable in tf.global_variables()})
+    assert_same(found, {**SAMPLE, "._odd_name_": np.ones(1)})
+
+
+def two_devices():
+    for device in range(2):
+        with tf.device(f"/cpu:{device}"):
+            tf.Variable(np.full(2, device, "f4"), name=f"v{device}")
+
+
+def test_shards_are_read_and_then_replaced(tmp_path):
+    prefix = saver_writes(tmp_path / "m.ckpt", two_devices, sharded=True)
+    assert len(list(tmp_path.glob("*.data-*-of-00002"))) == 2
+    assert_same(read(prefix), {"v0": np.zeros(2, "f4"), "v1": np.ones(2, "f4")})
+    write(prefix, SAMPLE)
+    assert [file.name for file in tmp_path.glob("*.data-*")] == ["m.ckpt.data-00000-of-00001"]
+
+
+def test_the_graph_and_the_checkpoint_file_may_be_missing_but_no_other_file(tmp_path):
+    prefix = saver_writes(tmp_path / "m", two_devices)
+    for name in ("m.meta", "checkpoint"):
+        (tmp_path / name).unlink()
+    assert list(read(tmp_path)) == ["v0", "v1"]
+    (tmp_path / "m.index").rename(tmp_path / "aside")
+    with pytest.raises(CheckpointError, match=r"m\.index is missing"):
+        read(prefix)
+    (tmp_path / "aside").rename(tmp_path / "m.index")
+    (tmp_path / "m.data-00000-of-00001").unlink()
+    with pytest.raises(CheckpointError, match=r"m\.data-00000-of-00001: No such file"):
+        read(prefix)
+
+
+def test_an_object_checkpoint_lists_what_is_left_out(tmp_path):
+    with tf.Graph().as_default(), tf.Session() as session:
+        root = tf.train.Checkpoint(w=tf.Variable([1.0], use_resource=True))
+        session.run(tf.global_variables_initializer())
+        weights = read(root.write(str(tmp_path / "m"), session))
+    assert_same(weights, {"w/.ATTRIBUTES/VARIABLE_VALUE": np.ones(1, "f4")})
+    assert weights.left_out == ("_CHECKPOINTABLE_OBJECT_GRAPH",)
+
+
+def test_bfloat16_is_refused_by_name(tmp_path):
+    with pytest.raises(CheckpointError, match=r"'half'.*bfloat16"):
+        read(saver_writes(tmp_path / "m", lambda: tf.Variable(tf.cast([1.0], tf.bfloat16), name="half")))
+
+
+def partitioned():
+    values = tf.constant_initializer(3)
+    tf.get_variable("w", [4], initializer=values, partitioner=tf.fixed_size_partitioner(2))
+
+
+@pytest.mark.parametrize("version, kind", [(1, "a V1 checkpoint"), (2, "partitioned variables")])
+def test_rare_kinds_go_through_tensorflow(tmp_path, version, kind):
+    (tmp_path / "plain").mkdir()
+    saver_writes(tmp_path / "plain" / "m", partitioned, write_version=version)
+    folder = shutil.move(str(tmp_path / "plain"), str(tmp_path / "run[1]"))
+    for path in (folder, f"{folder}/m", f"{folder}/m.meta"):
+        assert_same(read(path), {"w": np.full(4, 3, "f4")})
+    script = "import sys; sys.modules['tensorflow'] = None; from baselines_ckpt.cli import main; sys.exit(main())"
+    done = python("-c", script, "inspect", folder, check=False)
+    assert done.returncode == 2 and f"{kind} needs tensorflow" in done.stderr and done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("name", ['say "hi"', "back\\slash", "żółw", "line\nbreak", "it's"])
+def test_tensorflow_finds_any_name_in_the_checkpoint_file(tmp_path, name):
+    first, second = write(tmp_path / "first.ckpt", SAMPLE), write(tmp_path / name, SAMPLE, "ckpt")
+    state = tf.train.get_checkpoint_state(str(tmp_path))
+    assert (state.model_checkpoint_path, list(state.all_model_checkpoint_paths)) == (second, [first, second])
+    assert read(tmp_path).path == second
+
+
+def test_a_save_that_is_named_checkpoint_is_not_replaced_by_the_list(tmp_path):
+    write(tmp_path / "checkpoint", SAMPLE)
+    with pytest.raises(CheckpointError, match="not TensorFlow's list"):
+        write(tmp_path / "m.ckpt", SAMPLE)
+    assert [file.name for file in tmp_path.iterdir()] == ["checkpoint"]
+    assert_same(read(tmp_path / "checkpoint"), SAMPLE)
