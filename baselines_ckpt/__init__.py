@@ -1,28 +1,31 @@
-"""Save, load, convert and export OpenAI Baselines policies."""
+"""Save, load, convert and export OpenAI Baselines policies. Importing this hooks Baselines, now or when it loads."""
 
-import importlib
-from typing import Any
+from . import compat, shim
+from ._version import __version__
+from .checkpoint import Checkpoint
+from .conversion import convert
+from .errors import CheckpointError, CheckpointWarning
+from .exporters import export, to_torch
+from .formats import configure, read, write
+from .snapshots import Snapshots
+from .transfer import capture, load, save
 
-from ._version import __version__  # noqa: F401
+__all__ = [
+    "Checkpoint",
+    "CheckpointError",
+    "CheckpointWarning",
+    "Snapshots",
+    "__version__",
+    "capture",
+    "configure",
+    "convert",
+    "export",
+    "load",
+    "read",
+    "save",
+    "to_torch",
+    "write",
+]
 
-_HOMES = {
-    "Checkpoint": "checkpoint",
-    "CheckpointError": "errors",
-    "CheckpointWarning": "errors",
-    "configure": "formats",
-    "read": "formats",
-    "write": "formats",
-    "save": "transfer",
-    "load": "transfer",
-    "capture": "transfer",
-    "convert": "conversion",
-    "Snapshots": "snapshots",
-    "export": "exporters",
-    "to_torch": "exporters",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("." + _HOMES[name], __name__), name)
+compat.install()
+shim.install()

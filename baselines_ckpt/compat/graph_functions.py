@@ -1,4 +1,4 @@
-"""Make those functions of Baselines that use TensorFlow run in v1 mode, and the user's envs and callbacks outside it."""
+"""Make the functions of Baselines that use TensorFlow run in v1 mode, and the user's envs and callbacks outside it."""
 
 from __future__ import annotations
 

@@ -24,14 +24,23 @@ class Binding:
     def __init__(self, session: Any, tensors: Mapping[str, Any], env: Any, algorithm: str | None, format: str) -> None:
         self.session, self.tensors, self.env, self.algorithm = session, tensors, env, algorithm
         self.default_format = format
+        # What the flags of the run that built the model ask of its saves.
+        self.chosen_format: str | None = None
+        self.policy_only = False
         self.metadata: dict[str, Any] = {"algorithm": algorithm} if algorithm else {}
-        # An opponent is given the learner's env for its spaces; loading it must not touch that env's statistics.
-        self.normaliser = normalisation.find(env) if algorithm or not _learners(session) else None
         self._names = variables_behind(tensors.values())
         if algorithm:
-            self._names |= self._built_with_the_policy()
-        self._names |= normalisation.variable_names(self.normaliser, session)
+            self._names |= self._built_with_the_policy() | normalisation.variable_names(self.normaliser, session)
         self._adapter: tuple[tuple[int, int], Adapter] | None = None
+
+    @property
+    def leads(self) -> bool:
+        """False for a bare policy beside a learner, whose load must leave that learner and its env alone."""
+        return bool(self.algorithm) or not _learners(self.session)
+
+    @property
+    def normaliser(self) -> Any:
+        return normalisation.find(self.env) if self.leads else None
 
     def _built_with_the_policy(self) -> set[str]:
         """Optimizer state and target networks: all from the policy's first variable on that no other learner has."""
@@ -51,10 +60,7 @@ class Binding:
         if self._adapter is None or self._adapter[0] != version:
             names = [plain_name(variable.name) for variable in variables]
             # Stock Baselines saves the whole graph, so variables of no model (a user's step counter) stay in.
-            strays = {name for name in names if not any(binding.owns(name) for binding in bindings)}
-            if not self.algorithm and _learners(self.session):
-                strays, self.normaliser = set(), None
-                self._names = variables_behind(self.tensors.values())
+            strays = {name for name in names if not any(b.owns(name) for b in bindings)} if self.leads else set()
             mine = [variable for variable, name in zip(variables, names) if name in strays or self.owns(name)]
             self._adapter = version, ModelAdapter(self.session, mine, self, optional=strays)
         return self._adapter[1]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Mapping, Sequence
+import contextlib
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -69,10 +70,11 @@ class Variables:
     def meta_graph(self, names: Sequence[str], tensors: Mapping[str, Any]) -> bytes:
         """The whole graph, with a Saver for ``names`` and a collection for each of ``tensors``."""
         graph, key = self._session.graph, tuple(names)
-        if key not in self._savers:
-            self._savers[key] = self._new_saver(names)
         if key not in self._meta_graphs or self._meta_graphs[key][0] != graph.version:
-            with graph.as_default():
+            with _editable(graph):
+                if key not in self._savers:
+                    variables = {name: self._variables[name] for name in names}
+                    self._savers[key] = v1().train.Saver(variables, max_to_keep=None)
                 # Without default attributes, older versions of TensorFlow can import it too.
                 meta = self._savers[key].export_meta_graph(clear_devices=True, strip_default_attrs=True)
             for collection, tensor in tensors.items():
@@ -80,20 +82,21 @@ class Variables:
             self._meta_graphs[key] = graph.version, meta.SerializeToString()
         return self._meta_graphs[key][1]
 
-    def _new_saver(self, names: Sequence[str]) -> Any:
-        graph = self._session.graph
-        finalized = graph.finalized  # as ddpg's is
-        graph._unsafe_unfinalize()
-        try:
-            with graph.as_default(), graph.name_scope(None), graph.control_dependencies(None):
-                return v1().train.Saver({name: self._variables[name] for name in names}, max_to_keep=None)
-        finally:
-            if finalized:
-                graph.finalize()
-
     def _run(self, fetches: list[Any], feeds: dict[Any, np.ndarray] | None = None) -> Any:
         try:
             return self._session.run(fetches, feeds) if fetches else []
         except v1().errors.FailedPreconditionError as error:
             cause = error.message.strip().splitlines()[0]
             raise CheckpointError(f"initialise or load the model before saving it: {cause}") from error
+
+
+@contextlib.contextmanager
+def _editable(graph: Any) -> Iterator[None]:
+    finalized = graph.finalized  # as ddpg's is
+    graph._unsafe_unfinalize()
+    try:
+        with graph.as_default(), graph.name_scope(None), graph.control_dependencies(None):
+            yield
+    finally:
+        if finalized:
+            graph.finalize()

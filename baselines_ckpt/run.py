@@ -1,0 +1,44 @@
+"""``python -m baselines_ckpt.run``: Baselines' own command line, with this package's flags added."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+from types import ModuleType
+from typing import Any, Sequence
+
+from . import console, shim
+from .errors import CheckpointError, require
+from .shim.patching import MASTER, edition
+
+
+def main(argv: Sequence[str]) -> Any:
+    """Train as ``baselines.run.main`` does, on either Baselines, and return the model."""
+    return _driver().main(list(argv))
+
+
+def _driver() -> ModuleType:
+    spec = importlib.util.find_spec("baselines")
+    # A spec without an origin is a bare folder, such as the clone itself seen from its parent.
+    if spec is None or not spec.origin or not spec.submodule_search_locations:
+        raise CheckpointError(
+            "Baselines is not installed; put a clone of github.com/openai/baselines on PYTHONPATH, "
+            "or run pip install --no-deps baselines==0.1.5"
+        )
+    found = edition(spec.submodule_search_locations[0])
+    require("tensorflow", extra="baselines", purpose="Baselines")
+    name = "baselines.run" if found == MASTER else "baselines_ckpt.shim.pypi_driver"
+    driver: ModuleType = require(name, extra="baselines", purpose="Baselines")
+    if found != MASTER:
+        shim.hook_driver(driver)
+    return driver
+
+
+def _command() -> int:
+    main(sys.argv[1:])
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(console.run(_command))

@@ -1,0 +1,94 @@
+"""What stands in for Baselines' ``save`` and ``load``, on models and in ``tf_util``."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping, Sequence
+
+from .. import formats, live, transfer
+from ..checkpoint import Checkpoint, PathLike, plain_name
+from ..live.baselines import binding_of, session_adapter
+from ..matching import LoadReport
+from . import signals, views
+
+
+def save(
+    model: Any,
+    save_path: PathLike | None = None,
+    variables: Sequence[Any] | None = None,
+    sess: Any = None,
+    *,
+    format: str | None = None,
+    policy_only: bool | None = None,
+    path: PathLike | None = None,
+) -> str:
+    """Save this model as ``format``, or as configured. Return the path written.
+
+    ``path`` is deepq's name for ``save_path``.
+    """
+    save_path = path if save_path is None else save_path
+    if save_path is None:
+        raise TypeError("save() needs a path")
+    binding = binding_of(model)
+    if binding:
+        format = format or binding.chosen_format
+        policy_only = binding.policy_only if policy_only is None else policy_only
+    with signals.held():
+        return transfer.save(_adapter(model, variables, sess), save_path, format, policy_only=bool(policy_only))
+
+
+def pypi_save(model: Any, save_path: PathLike, **options: Any) -> str:
+    """As ``save``. With no format chosen it writes a list, which is all that 0.1.5's own ``load`` can read."""
+    binding = binding_of(model)
+    if binding is None or binding.chosen_format or formats.chosen_format(save_path, options.get("format")):
+        return save(model, save_path, **options)
+    adapter = binding.adapter()
+    weights = transfer.capture(adapter)
+    trainable = [weights[name] for name, slot in adapter.slots().items() if slot.trainable]
+    return formats.write(save_path, Checkpoint.unnamed(trainable, weights.metadata))
+
+
+def load(
+    model: Any,
+    load_path: PathLike | Checkpoint,
+    variables: Sequence[Any] | None = None,
+    sess: Any = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    only: str | Sequence[str] | None = None,
+) -> LoadReport:
+    """Load a save in any format, or weights in memory, into this model. See ``baselines_ckpt.load``."""
+    if variables and only is None:
+        only = [plain_name(variable.name) for variable in variables]
+    return transfer.load(_adapter(model, variables, sess), load_path, rename=rename, only=only)
+
+
+def _adapter(model: Any, variables: Sequence[Any] | None, session: Any) -> live.Adapter:
+    binding = binding_of(model)
+    if binding and not variables and session is None:
+        return binding.adapter()
+    session = session or (binding.session if binding else getattr(model, "sess", None))
+    return session_adapter(session or views.default_session(), variables)
+
+
+def save_variables(
+    stock: Callable[..., None], save_path: PathLike, variables: Sequence[Any] | None = None, sess: Any = None
+) -> None:
+    save(None, save_path, variables, sess)
+
+
+def load_variables(
+    stock: Callable[..., None], load_path: PathLike, variables: Sequence[Any] | None = None, sess: Any = None
+) -> None:
+    load(None, load_path, variables, sess)
+
+
+def save_state(stock: Callable[..., None], fname: PathLike, sess: Any = None) -> None:
+    with signals.held():
+        transfer.store(_adapter(None, None, sess), formats.destination(fname, None, "ckpt"))
+
+
+def load_state(
+    stock: Callable[..., None], fname: PathLike, sess: Any = None, var_list: Sequence[Any] | None = None
+) -> None:
+    """gail passes ``var_list``, which stock Baselines no longer takes."""
+    load(None, fname, var_list, sess)

@@ -1,0 +1,28 @@
+"""Train CartPole with a snapshot after each of 100 updates, then play all 100 in one model.
+
+python examples/evaluate_snapshots.py
+"""
+
+import tempfile
+
+from quickstart import mean_return, new_model
+
+import baselines_ckpt
+
+
+def main(folder):
+    flags = ["--nsteps=128", "--nminibatches=2", "--noptepochs=4", "--lr=1e-3", "--log_interval=100"]
+    model = new_model(*flags, "--num_timesteps=12800", "--save_every=128", "--policy_only", f"--save_path={folder}/m")
+
+    returns = {}
+    for snapshot in baselines_ckpt.Snapshots(f"{folder}/m.snapshots"):
+        model.load(snapshot)
+        returns[snapshot.step] = mean_return(model, episodes=1)
+    for step in list(returns)[9::10]:
+        print(f"step {step:>6}: return {returns[step]:.0f}")
+    print(f"played {len(returns)} snapshots; the best is at step {max(returns, key=returns.get)}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(temporary)

@@ -1,0 +1,56 @@
+"""Train CartPole on real Baselines, save a TensorFlow checkpoint, convert it both ways and play each save.
+
+python examples/quickstart.py [FOLDER]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import baselines_ckpt
+from baselines_ckpt import run
+from baselines_ckpt.compat import gym, tf
+
+PPO2 = [
+    "--alg=ppo2",
+    "--env=CartPole-v1",
+    "--num_env=1",
+    "--value_network=copy",
+    "--noptepochs=10",
+    "--nminibatches=32",
+]
+
+
+def new_model(*flags):
+    with tf.Graph().as_default(), tf.Session().as_default():
+        return run.main([*PPO2, "--seed=0", *flags])
+
+
+def mean_return(model, episodes=20):
+    env, total = gym.make("CartPole-v1"), 0
+    env.seed(0)
+    for _ in range(episodes):
+        observation, done = env.reset(), False
+        while not done:
+            observation, reward, done, _ = env.step(model.step(np.array([observation]))[0][0])
+            total += reward
+    return total / episodes
+
+
+def main(folder):
+    trained = new_model("--num_timesteps=6e4", "--save_format=ckpt", f"--save_path={folder / 'cartpole'}")
+    baselines_ckpt.convert(folder / "cartpole.ckpt", folder / "converted.joblib", "joblib", force=True)
+    baselines_ckpt.convert(folder / "converted.joblib", folder / "back.ckpt", force=True)
+
+    returns = {"trained": mean_return(trained)}
+    for name in ("cartpole.ckpt", "converted.joblib", "back.ckpt"):
+        returns[name] = mean_return(new_model("--num_timesteps=0", f"--load_path={folder / name}"))
+    print(f"\n{folder} holds", *sorted(path.name for path in folder.iterdir()), sep="\n  ")
+    for name, value in returns.items():
+        print(f"mean return, {name}: {value:.0f}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp(prefix="cartpole-")).expanduser())
