@@ -17,7 +17,7 @@ kinds may be added but must never change their meaning:
 
 from __future__ import annotations
 
-import os
+import itertools
 from typing import Any, Iterator, Mapping
 
 import numpy as np
@@ -115,7 +115,7 @@ class _Tracer:
             facts = {"head": "categorical"}
         elif action is head:
             facts, value = {"head": "deterministic"}, None  # ddpg's critic judges actions, not states
-        elif value is not None or not action.dtype.is_integer or action.shape.ndims == 2:
+        elif value is not None or not _match(("ArgMax", "head", 1), action, head=head):
             raise _Custom("actions that are neither Discrete nor Gaussian")
         elif dueling:
             facts, head, value = {"head": "dueling"}, dueling["policy"], dueling["value"]
@@ -129,7 +129,9 @@ class _Tracer:
             while facts["policy"] and facts["policy"][:1] == facts["value"][:1]:
                 facts["shared"].append(facts["policy"].pop(0))
                 del facts["value"][0]
-        scope = "".join(os.path.commonprefix(list(_names(list(facts.values())))).rpartition("/")[:2])
+        folders = [name.split("/")[:-1] for name in _names(list(facts.values()))]
+        shared = itertools.takewhile(lambda parts: len(set(parts)) == 1, zip(*folders))
+        scope = "".join(parts[0] + "/" for parts in shared)
         return {"scope": scope, **{key: _without(scope, fact) for key, fact in facts.items()}}
 
     def layers(self, output: Any, start: Any) -> list[Any]:
@@ -151,10 +153,9 @@ class _Tracer:
         """Pairs of a pattern and what makes a layer of its match. Each comes before those that it is a case of."""
         for weight, bias in WEIGHT_AND_BIAS:
             yield ("Add", ("MatMul", "x", "$" + weight), "$" + bias), lambda found: ["dense", _scope(found)]
-            yield (
-                ("Add", ("Conv2D", "x", "$" + weight), "$" + bias),
-                lambda found: ["conv", _scope(found), *_window(found["Conv2D"], "strides")],
-            )
+            conv = ("Conv2D", "x", "$" + weight)
+            for pattern in ("Add", conv, "$" + bias), ("Add", "$" + bias, conv):  # 0.1.5 has the bias first
+                yield pattern, lambda found: ["conv", _scope(found), *_window(found["Conv2D"], "strides")]
         for name in _ACTIVATIONS:
             yield (name, "x"), lambda found, name=name: [name.lower()]
         yield ("LeakyRelu", "x"), lambda found: ["leaky_relu", found["LeakyRelu"].get_attr("alpha")]

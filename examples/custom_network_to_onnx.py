@@ -1,0 +1,44 @@
+"""Convert a network that `baselines-ckpt export` refuses, from the graph in its ckpt. Needs TensorFlow and tf2onnx.
+
+python examples/custom_network_to_onnx.py NAME.ckpt policy.onnx
+"""
+
+import sys
+
+import tensorflow.compat.v1 as tf
+import tf2onnx
+
+# The collections of the .meta, and their names in the ONNX model. "action" is left out because it is sampled.
+INPUTS = {"observation": "obs", "state": "state", "mask": "mask"}
+OUTPUTS = {"head": "head", "value": "value", "next_state": "next_state"}
+
+
+def tensor_names(collections):
+    return {tensor.name: name for key, name in collections.items() for tensor in tf.get_collection(key)}
+
+
+def main(prefix, destination):
+    with tf.Graph().as_default(), tf.Session() as session:
+        tf.train.import_meta_graph(prefix + ".meta").restore(session, prefix)
+        if any(variable.op.name == "ob_rms/mean" for variable in tf.global_variables()):
+            print("VecNormalize is not part of the graph: normalise observations before they go in", file=sys.stderr)
+        inputs, outputs = tensor_names(INPUTS), tensor_names(OUTPUTS)
+        nodes = [name.partition(":")[0] for name in outputs]
+        frozen = tf.graph_util.convert_variables_to_constants(session, session.graph_def, nodes)
+    if len(inputs) == 1:  # a recurrent network has the number of envs built into its reshapes
+        for node in frozen.node:
+            node.attr.pop("_output_shapes", None)
+            if node.name + ":0" in inputs:
+                node.attr["shape"].shape.dim[0].size = -1
+    tf2onnx.convert.from_graph_def(
+        frozen,
+        input_names=list(inputs),
+        output_names=list(outputs),
+        tensors_to_rename={**inputs, **outputs},
+        opset=13,
+        output_path=destination,
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
