@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import wrapt
+import wrapt.importer
 
 from . import graph_functions, imports, repairs
 
@@ -29,7 +30,7 @@ class _Finder:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target)
             if spec is not None:
-                spec.loader = spec.loader and _Loader(spec.loader)
+                spec.loader = cast(Any, spec.loader and _Loader(spec.loader))
                 return spec
         return None
 

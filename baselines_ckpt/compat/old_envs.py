@@ -28,7 +28,7 @@ class Wrapper(Env):
         self.env = env
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.reward_range = getattr(env, "reward_range", Env.reward_range)
-        self.metadata = getattr(env, "metadata", Env.metadata)
+        self.metadata: Any = getattr(env, "metadata", Env.metadata)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "env":

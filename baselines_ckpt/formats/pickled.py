@@ -52,7 +52,7 @@ def _act(members: dict[str, memoryview], stored_size: int) -> Checkpoint:
 def _arrays(top: Any) -> Checkpoint:
     if not isinstance(top, (dict, list, tuple)):
         raise NoWeights(f"it is a pickle of {_described(top)}, which holds no weights")
-    values = top if isinstance(top, dict) else dict(enumerate(top))
+    values: dict[Any, Any] = top if isinstance(top, dict) else dict(enumerate(top))
     for name, value in values.items():
         if unpickle.is_refused_array(value):
             raise CheckpointError(f"{name!r} is an array of objects or text; only numeric arrays are read")

@@ -31,7 +31,8 @@ def claims(head: bytes) -> bool:
 
 
 def encode(weights: Checkpoint) -> list[Any]:
-    entries, chunks, offset = {}, [], 0
+    chunks: list[Any] = []
+    entries, offset = {}, 0
     # The widest first, so that each array is aligned. The header keeps the caller's order.
     for name, array in sorted(weights.items(), key=lambda item: -item[1].itemsize):
         if array.dtype.str[1:] not in _CODES or name == _METADATA:

@@ -25,7 +25,8 @@ def is_extra(name: str) -> bool:
 def flattened(state: Any) -> tuple[dict[str, Any], list[str]]:
     """The tensors in a nest of dicts and lists, with nested names joined by ``/``, and the names of all else."""
     torch = import_torch()
-    tensors, others = {}, []
+    tensors: dict[str, Any] = {}
+    others: list[str] = []
     pending: list[tuple[tuple[str, ...], Any]] = [((), state)]
     while pending:
         keys, value = pending.pop()

@@ -26,7 +26,8 @@ def decode(data: bytes) -> dict[bytes, bytes]:
     if len(data) < _FOOTER or not data.endswith(MAGIC):
         raise ValueError("its index has no footer")
     _, _, offset, size, _ = wire.varints(data, len(data) - _FOOTER, 4)
-    entries, end = {}, 0
+    entries: dict[bytes, bytes] = {}
+    end = 0
     for _, handle in _entries(data, offset, size):
         start, length, _ = wire.varints(handle, 0, 2)
         if start < end:

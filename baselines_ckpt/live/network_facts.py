@@ -52,6 +52,8 @@ def _lstm(layer_norm: bool) -> tuple[Any, Any]:
         standardised = ("RealDiv", ("Sub", x, mean), ("Sqrt", ("Add", variance, 1e-5)))
         return ("Add", ("Mul", standardised, "$g" + letter), "$b" + letter) if layer_norm else x
 
+    cell: Any
+    hidden: Any
     cell, hidden = [("Mul", (f"Split {half}/2", 1, "state"), ("Sub", 1, "mask")) for half in range(2)]
     gates = ("Add", ("Add", norm(("MatMul", "x", "$wx"), "x"), norm(("MatMul", hidden, "$wh"), "h")), "$b")
     write, keep, show, news = [(f"Split {quarter}/4", 1, gates) for quarter in range(4)]

@@ -26,7 +26,9 @@ class ModuleAdapter(Adapter):
         self._module = module
 
     def slots(self) -> dict[str, Slot]:
-        parameters = {name for name, _ in self._module.named_parameters(remove_duplicate=False)}
+        # The base class's method, as TorchRL's losses override it with fewer arguments.
+        named_parameters = state_dict.import_torch().nn.Module.named_parameters
+        parameters = {name for name, _ in named_parameters(self._module, remove_duplicate=False)}
         arrays = {name: state_dict.to_array(name, tensor) for name, tensor in self._tensors().items()}
         return {name: Slot(array.shape, array.dtype, name in parameters) for name, array in arrays.items()}
 

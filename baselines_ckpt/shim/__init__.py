@@ -69,9 +69,7 @@ def _bind(algorithm: Algorithm, model: Any, view: views.View) -> None:
     env = learning.env if learning and view.env is None else view.env
     binding = bind(model, view.session, view.tensors, env, name, algorithm.format)
     if learning:
-        learning.model = model
-        if learning.job:
-            learning.job.adopt(binding)
+        learning.adopt(model, binding)
 
 
 def _keep_private_saves_stock(deepq: ModuleType) -> None:

@@ -10,6 +10,7 @@ import os
 import sys
 from typing import Any, Callable, Iterator
 
+from ..live.baselines import Binding
 from . import methods, ranks
 from .algorithms import CALLBACK, Algorithm
 from .job import Job, current_job
@@ -45,7 +46,8 @@ def pause_before(stock: Callable[..., Any], instance: Any, *args: Any, **kwargs:
 
 class Training:
     def __init__(self, algorithm: Algorithm, arguments: dict[str, Any], job: Job | None) -> None:
-        self.algorithm, self.job, self.env = algorithm, job, arguments.get("env")
+        self.algorithm, self.job = algorithm, job
+        self.env: Any = arguments.get("env")
         self.model: Any = None
         self.pauser: Any = None
         self._arguments = arguments
@@ -55,18 +57,33 @@ class Training:
         self._returns: collections.deque[float] = collections.deque(maxlen=100)
         self._pending_load: Any = None
         self._interval = 0
+        self._on_leaving = contextlib.ExitStack()
 
     def run(self, stock: Callable[..., Any]) -> Any:
         current_training.set(self)
         current_job.set(None)  # a learn() inside a callback is not the job's
         self._adapt_arguments()
-        with self._watching_env() if self.job or self._interval else contextlib.nullcontext():
+        with self._on_leaving, self._watching_env() if self.job or self._interval else contextlib.nullcontext():
             result = None
             with contextlib.suppress(_TotalReached):
                 result = stock(**self._arguments)
             if self.model is not None:
                 self._between_updates()
         return self.model if result is None else result
+
+    def adopt(self, model: Any, binding: Binding) -> None:
+        self.model = model
+        if self.job:
+            self.job.adopt(binding)
+        queue = getattr(model, "q_runner", None)
+        if queue is not None:  # acktr stops its threads only if it runs to the end, and Python would wait for them
+            create_threads = queue.create_threads
+
+            def create_stoppable_threads(session: Any, coord: Any, **options: Any) -> Any:
+                self._on_leaving.callback(coord.request_stop)
+                return create_threads(session, coord, **options)
+
+            queue.create_threads = create_stoppable_threads
 
     def _adapt_arguments(self) -> None:
         algorithm, arguments, job = self.algorithm, self._arguments, self.job

@@ -21,7 +21,8 @@ BACK_ENDS = [runners.onnx, runners.torch]
 @pytest.mark.parametrize("name", OURS)
 def test_our_save_needs_no_options_and_no_assumptions(name, export, tmp_path, recwarn):
     records.check(export(records.ours(RECORDS[name]), tmp_path), RECORDS[name])
-    assert not [warning for warning in recwarn if warning.category is baselines_ckpt.CheckpointWarning]
+    assumptions = [warning for warning in recwarn if warning.category is baselines_ckpt.CheckpointWarning]
+    assert len(assumptions) == name.startswith("old ddpg")  # a bare graph, with no env to give the action bounds
 
 
 @pytest.mark.parametrize("export", BACK_ENDS)

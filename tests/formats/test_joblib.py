@@ -10,9 +10,10 @@ import pytest
 
 from baselines_ckpt import Checkpoint, read, write
 
-from ..support import ROOT, assert_same
+from ..support import assert_same
 from .samples import SAMPLE
 
+OLDEST = os.environ.get("OLDEST_PYTHON", "")
 STOCK = {f"{name}:0": array for name, array in SAMPLE.items()}
 
 
@@ -42,15 +43,15 @@ def test_ours_name_only_what_every_numpy_has(tmp_path):
     assert max(opcode.proto for opcode, _, _ in opcodes) <= 4
 
 
-@pytest.mark.skipif("OLDEST_PYTHON" not in os.environ, reason="tox names a Python 3.7 with NumPy 1.18 and joblib 0.13")
+@pytest.mark.skipif(not os.path.exists(OLDEST), reason="needs the tox environment named oldest")
 def test_the_oldest_joblib_opens_ours(tmp_path):
     script = """if True:
         import sys, joblib, numpy
         assert (sys.version[:3], numpy.__version__[:4], joblib.__version__[:4]) == ("3.7", "1.18", "0.13")
         numpy.savez(sys.argv[2], **joblib.load(sys.argv[1]))
     """
-    path, python = write(tmp_path / "m", SAMPLE), os.path.join(ROOT, os.environ["OLDEST_PYTHON"])
-    subprocess.run([python, "-I", "-c", script, path, str(tmp_path / "seen.npz")], check=True)
+    path = write(tmp_path / "m", SAMPLE)
+    subprocess.run([OLDEST, "-I", "-c", script, path, str(tmp_path / "seen.npz")], check=True)
     with np.load(tmp_path / "seen.npz") as seen:
         assert_same(seen, STOCK)
 

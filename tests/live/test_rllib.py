@@ -116,7 +116,7 @@ def test_one_policy_of_several_is_saved_and_loaded(trained, tmp_path, stack):
     with pytest.raises(CheckpointError, match=r"no policy 'p2'.*'p0', 'p1'"):
         load(target, capture(source, policy="p1"), policy="p2")
     folder = checkpoint(source, tmp_path / "rllib")
-    snapshot = read(baselines_ckpt.Snapshots(tmp_path / "snapshots").add(source, policy="p1").path)
+    snapshot = read(baselines_ckpt.Snapshots(tmp_path / "snapshots").add(source, 1, policy="p1").path)
     assert_same(snapshot, read(folder, "p1"))
     assert (snapshot.metadata["algorithm"], snapshot.metadata["policy"]) == ("PPO", "p1")
 

@@ -8,7 +8,7 @@ TRAIN = """if True:
     from tests.support import assert_same
 
     for number, (flags, layer) in enumerate([
-        (["--alg=ppo2", "--env=tests.envs:TinyBox-v0", "--nsteps=20", "--nminibatches=2", "--env_type=mujoco"], "logstd"),
+        (["--env=tests.envs:TinyBox-v0", "--nsteps=20", "--env_type=mujoco", "--nminibatches=2"], "logstd"),
         (["--alg=a2c", "--env=tests.envs:TinyImage-v0", "--nsteps", "5", "--num_env=2"], "c1/w"),
     ]):
         saving = [f"--save_path={number}", "--save_format=ckpt", "--save_every=20"]
