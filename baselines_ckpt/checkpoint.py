@@ -73,7 +73,7 @@ class Checkpoint(Mapping[str, np.ndarray]):
     @property
     def named(self) -> bool:
         """False if the names only stand for positions."""
-        return any(name != _position_name(position) for position, name in enumerate(self._arrays))
+        return not self or any(name != _position_name(position) for position, name in enumerate(self._arrays))
 
     def replace(self, arrays: Mapping[str, Any]) -> Checkpoint:
         """Other arrays with the same metadata and origin."""

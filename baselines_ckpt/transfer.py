@@ -7,6 +7,7 @@ from typing import Any, Mapping, Sequence
 from . import formats, live, matching
 from .checkpoint import Checkpoint, PathLike
 from .errors import CheckpointError, warn
+from .formats import buffers
 
 
 def capture(model: Any, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:
@@ -14,7 +15,13 @@ def capture(model: Any, *, policy: str | None = None, policy_only: bool = False)
 
     >>> champion = baselines_ckpt.capture(model, policy_only=True)
     """
-    weights = live.adapt(model, policy).get(policy_only)
+    weights = _weights(live.adapt(model, policy), policy_only)
+    # One more copy now saves one in every load.
+    return weights.replace({name: buffers.aligned_copy(array) for name, array in weights.items()})
+
+
+def _weights(adapter: live.Adapter, policy_only: bool) -> Checkpoint:
+    weights = adapter.get(policy_only)
     if not weights:
         raise CheckpointError("the model has no variables to save; build its network first")
     return weights
@@ -48,7 +55,7 @@ def store(
     policy_only: bool = False,
     metadata: Mapping[str, Any] | None = None,
 ) -> None:
-    weights = capture(adapter, policy_only=policy_only)
+    weights = _weights(adapter, policy_only)
     weights.metadata.update(metadata or {})
     formats.store(destination, weights, adapter.meta_graph(policy_only) if destination.format == "ckpt" else None)
 

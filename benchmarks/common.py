@@ -52,9 +52,11 @@ def ppo2(network, shape):
     from baselines_ckpt.compat import gym, tf
 
     tf.logging.set_verbosity(tf.logging.ERROR)
+    from baselines import logger
     from baselines.common.policies import build_policy
     from baselines.ppo2.model import Model
 
+    logger.configure(format_strs=[])
     env = gym.Env()
     env.observation_space = gym.spaces.Box(0, 255, shape, np.uint8 if len(shape) == 3 else np.float32)
     env.action_space = gym.spaces.Discrete(6)

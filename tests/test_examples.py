@@ -8,7 +8,7 @@ from .support import ROOT, python
 
 
 def test_a_hundred_snapshots_are_played_in_one_model():
-    pytest.importorskip("baselines")
+    pytest.importorskip("tensorflow")
     assert "played 100 snapshots" in python(ROOT / "examples" / "evaluate_snapshots.py").stdout
 
 

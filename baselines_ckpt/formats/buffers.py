@@ -19,10 +19,19 @@ PARSE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticEr
 def read_file(path: str) -> memoryview:
     """A file's content, aligned and writable. Not mapped: stock Baselines overwrites saves in place."""
     with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        space = np.empty(size + ALIGNMENT, np.uint8)
-        content = space[-space.ctypes.data % ALIGNMENT :][:size].data
+        content = _aligned_bytes(os.fstat(file.fileno()).st_size).data
         return content[: file.readinto(content)]
+
+
+def aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = _aligned_bytes(array.nbytes).view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def _aligned_bytes(size: int) -> np.ndarray:
+    space = np.empty(size + ALIGNMENT, np.uint8)
+    return space[-space.ctypes.data % ALIGNMENT :][:size]
 
 
 def raw(array: np.ndarray) -> np.ndarray:

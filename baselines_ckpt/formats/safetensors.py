@@ -33,8 +33,8 @@ def claims(head: bytes) -> bool:
 def encode(weights: Checkpoint) -> list[Any]:
     chunks: list[Any] = []
     entries, offset = {}, 0
-    # The widest first, so that each array is aligned. The header keeps the caller's order.
-    for name, array in sorted(weights.items(), key=lambda item: -item[1].itemsize):
+    # Those that fill whole blocks go first, then the widest, so each is aligned. The header keeps the caller's order.
+    for name, array in sorted(weights.items(), key=lambda item: _rank(item[1])):
         if array.dtype.str[1:] not in _CODES or name == _METADATA:
             raise CheckpointError(f"safetensors cannot hold {name!r} ({array.dtype}); use joblib")
         chunks.append(buffers.raw(array))
@@ -46,6 +46,10 @@ def encode(weights: Checkpoint) -> list[Any]:
     chunks.insert(0, rest + b" " * (-(_SEAL_END + len(rest)) % buffers.ALIGNMENT))
     seal = _SEAL % buffers.crc32c(chunks)
     return [_LENGTH.pack(len(seal) + len(chunks[0])), seal, *chunks]
+
+
+def _rank(array: Any) -> tuple[bool, int]:
+    return array.nbytes % buffers.ALIGNMENT > 0, -array.itemsize
 
 
 def decode(data: memoryview, path: str) -> Checkpoint:

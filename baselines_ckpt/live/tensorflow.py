@@ -11,6 +11,8 @@ from ..checkpoint import plain_name
 from ..errors import CheckpointError, require
 from ..matching import Slot
 
+_SMALL_CONSTANT = 4096
+
 
 def v1() -> Any:
     return require("tensorflow", extra="tensorflow", purpose="a live model").compat.v1
@@ -77,6 +79,7 @@ class Variables:
                     self._savers[key] = v1().train.Saver(variables, max_to_keep=None)
                 # Without default attributes, older versions of TensorFlow can import it too.
                 meta = self._savers[key].export_meta_graph(clear_devices=True, strip_default_attrs=True)
+            _drop_assigned_constants(meta, graph)
             for collection, tensor in tensors.items():
                 meta.collection_def[collection].node_list.value[:] = [tensor.name]
             self._meta_graphs[key] = graph.version, meta.SerializeToString()
@@ -88,6 +91,15 @@ class Variables:
         except v1().errors.FailedPreconditionError as error:
             cause = error.message.strip().splitlines()[0]
             raise CheckpointError(f"initialise or load the model before saving it: {cause}") from error
+
+
+def _drop_assigned_constants(meta: Any, graph: Any) -> None:
+    """Baselines initialises and synchronises through constants, which would put stale weights in every ``.meta``."""
+    for node in meta.graph_def.node:
+        if node.op == "Const" and node.ByteSize() > _SMALL_CONSTANT:
+            (constant,) = graph.get_operation_by_name(node.name).outputs
+            if {consumer.type for consumer in constant.consumers()} in ({"Assign"}, {"AssignVariableOp"}):
+                node.attr["value"].tensor.ClearField("tensor_content")  # which leaves zeros
 
 
 @contextlib.contextmanager

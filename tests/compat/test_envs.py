@@ -11,7 +11,7 @@ from baselines_ckpt.compat import imports
 from ..support import python
 from .support import LEGACY, baselines, both_baselines
 
-pytest.importorskip("baselines")
+pytest.importorskip("tensorflow")
 compat.install()
 gym = compat.gym
 on_gymnasium = pytest.mark.skipif(LEGACY or imports.has_old_gym(), reason="Baselines uses gym itself here")

@@ -3,7 +3,7 @@ import pytest
 from ..support import CHECKOUT, python
 from .support import LEGACY, both_baselines, current_stack
 
-pytest.importorskip("baselines")
+pytest.importorskip("tensorflow")
 
 INSTALL = "import baselines_ckpt.compat as compat; compat.install()\n"
 

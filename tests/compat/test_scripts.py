@@ -11,7 +11,7 @@ from baselines_ckpt import compat
 
 from .support import assert_users_tensorflow_works, baselines, current_stack
 
-pytest.importorskip("baselines")
+pytest.importorskip("tensorflow")
 compat.install()
 gym, tf = compat.gym, compat.tf
 MASTER = importlib.util.find_spec("baselines.run") is not None

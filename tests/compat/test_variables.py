@@ -10,7 +10,7 @@ import pytest
 
 from ..support import python
 
-pytest.importorskip("baselines")
+pytest.importorskip("tensorflow")
 
 EXPECTED = {path.stem: json.loads(path.read_text()) for path in (Path(__file__).parent / "expected").glob("*.json")}
 

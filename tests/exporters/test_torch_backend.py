@@ -58,7 +58,8 @@ def test_a_program_and_a_pickled_module_load_with_torch_alone(tmp_path):
         import sys, torch
         sys.modules["baselines_ckpt"] = None
         module, inputs = torch.load("module.pt", weights_only=False)
-        torch.save([module(*inputs), torch.export.load("policy.pt2").module()(*inputs)], "outputs.pt")
+        program = torch.export.load("policy.pt2").module()
+        torch.save([dict(module(*inputs)), dict(program(*inputs))], "outputs.pt")
     """
     python("-c", script, cwd=tmp_path)
     for outputs in torch.load(tmp_path / "outputs.pt"):

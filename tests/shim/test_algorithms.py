@@ -85,6 +85,12 @@ def test_a_policy_only_save_has_just_what_the_outputs_use(trained):
     assert not any(other.startswith(name + "/") for name in names for other in names), names
 
 
+def test_the_meta_holds_no_copy_of_the_weights(tmp_path):
+    with new_graph():
+        learn("a2c", num_hidden=1000).save(tmp_path / "m.ckpt", policy_only=True)
+    assert (tmp_path / "m.ckpt.meta").stat().st_size < 10**6 < (tmp_path / "m.ckpt.data-00000-of-00001").stat().st_size
+
+
 def test_ddpg_acts_with_the_loaded_policy_even_through_its_noisy_copy():
     with new_graph():
         source = learn("ddpg", 40)
