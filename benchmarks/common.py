@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import re
 import statistics
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -46,6 +47,7 @@ def in_fresh_process(function, *arguments):
 @contextlib.contextmanager
 def ppo2(network, shape):
     """A model of Baselines master and its session, with every variable random, as after training."""
+    sys.modules["mpi4py"] = None  # with it, ppo2 copies its weights into the graph, which slows stock down
     import numpy as np
 
     import baselines_ckpt
