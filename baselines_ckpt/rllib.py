@@ -57,7 +57,8 @@ def snapshot_callback(
 
         def on_train_result(self, *, algorithm: Any, result: Mapping[str, Any], **_: Any) -> None:
             if algorithm.iteration % every == 0:
-                own = top if algorithm.trial_id == "default" else os.path.join(top, algorithm.trial_id)
+                # Tune runs a trial as an actor. RLlib drops the trial's id, but its log folder is named after it.
+                own = os.path.join(top, os.path.basename(algorithm.logdir.rstrip("/"))) if algorithm.is_actor() else top
                 snapshots = Snapshots(own, keep_last, keep_best, mode=mode)
                 snapshots.add(algorithm, algorithm.iteration, _score(result, metric, policy), policy=policy)
 

@@ -1,5 +1,7 @@
 """The RLlib callback, under ``train()`` and under Tune."""
 
+import os
+
 import pytest
 
 import baselines_ckpt
@@ -72,6 +74,6 @@ def test_under_tune_each_trial_starts_from_the_save_and_has_its_own_folder(build
 
     assert not results.errors and len(results) == 2
     for result in results:
-        (snapshot,) = Snapshots(tmp_path / "kept" / result.metrics["trial_id"])
+        (snapshot,) = Snapshots(tmp_path / "kept" / os.path.basename(result.path))
         unchanged = all((array == read("start")[name]).all() for name, array in read(snapshot).items())
         assert snapshot.step == 2 and unchanged == (result.config["lr"] == 0)

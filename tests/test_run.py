@@ -139,6 +139,17 @@ def test_acktrs_threads_do_not_outlive_a_signal(tmp_path):
     assert baselines_ckpt.read(tmp_path / "m").metadata["step"] >= 400
 
 
+@pytest.mark.parametrize("master", EDITIONS)
+def test_play_after_training(tmp_path, master):
+    env = "tests.envs:TinyBox-v0" if sys.version_info < (3, 8) else "CartPole-v1"  # old gym draws only on a screen
+    flags = [*PPO2, f"--env={env}", "--env_type=tiny", "--num_timesteps=32", "--play"]
+    with started(tmp_path, sys.executable, "-u", *RUN, *flags, master=master) as process:
+        deadline = time.monotonic() + 300
+        while "episode_rew=" not in (tmp_path / "output").read_text():
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.1)
+
+
 RANK = """
 import os, sys
 from mpi4py import MPI

@@ -8,10 +8,11 @@ the final index. After every step the files are a whole checkpoint, for TensorFl
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import re
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable, Iterable
 
 from .. import atomic
 from ..checkpoint import Checkpoint
@@ -28,20 +29,19 @@ def read(prefix: str) -> Checkpoint:
     while True:
         with open(prefix + INDEX, "rb") as index:
             try:
-                return decode(index.read(), lambda suffix: buffers.read_file(prefix + suffix))
+                return decode(index.read(), prefix, buffers.read_file, glob.iglob(glob.escape(prefix) + ".data-*"))
             except (CheckpointError, FileNotFoundError):
                 if atomic.still_at(prefix + INDEX, index):  # or else a writer has moved on, and so do we
                     raise
 
 
-def decode(index: bytes, member: Callable[[str], memoryview]) -> Checkpoint:
+def decode(index: bytes, prefix: str, content: Callable[[str], memoryview], names: Iterable[str]) -> Checkpoint:
+    """``content`` gives a file of the folder or the archive that has these ``names``."""
     try:
-        return bundle.decode(index, member)
+        return bundle.decode(index, lambda suffix: content(prefix + suffix))
     except table.NeedsTensorFlow as kind:
-        members: dict[str, Any] = {INDEX: index}
-        for suffix in _shards(_shard_count(index) or 1):
-            members[suffix] = member(suffix)
-        return tensorflow.read(members, str(kind))
+        members = (found for found in map(MEMBER.fullmatch, names) if found and found["prefix"] == prefix)
+        return tensorflow.read({**{found[2]: content(found[0]) for found in members}, INDEX: index}, str(kind))
 
 
 def is_table(path: str) -> bool:
@@ -119,7 +119,7 @@ def _shard_count(index: bytes) -> int:
     """How many data files an index names; 0 if there is no index or a damaged one."""
     try:
         return min(bundle.shard_count(index), _MAX_SHARDS)
-    except table.NeedsTensorFlow:
+    except table.NeedsTensorFlow:  # nearly all have one
         return 1
     except (CheckpointError, *buffers.PARSE_ERRORS):
         return 0

@@ -41,7 +41,7 @@ def _act(members: dict[str, memoryview], stored_size: int) -> Checkpoint:
     """``save_act`` zips a folder that holds a save named ``model``: a checkpoint until 2018, then a joblib file."""
     prefix = next((name[: -len(ckpt.INDEX)] for name in members if name.endswith(ckpt.INDEX)), None)
     if prefix is not None:
-        return ckpt.decode(bytes(members[prefix + ckpt.INDEX]), lambda suffix: members[prefix + suffix])
+        return ckpt.decode(bytes(members[prefix + ckpt.INDEX]), prefix, members.__getitem__, members)
     if "model" not in members:
         raise NoWeights("it is a deepq act pickle with no save inside")
     if not claims(members["model"]):

@@ -8,8 +8,6 @@ import tempfile
 from pathlib import Path
 from typing import Any, Mapping
 
-import numpy as np
-
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, require
 
@@ -37,10 +35,13 @@ def read(members: Mapping[str, Any], kind: str) -> Checkpoint:
         for suffix, content in members.items():
             Path(prefix + suffix).write_bytes(content)
         try:
-            reader = tf.train.NewCheckpointReader(prefix)
-            dtypes = reader.get_variable_to_dtype_map()
+            dtypes = tf.train.NewCheckpointReader(prefix).get_variable_to_dtype_map()
             left_out = sorted(name for name in dtypes if dtypes[name] in (tf.string, tf.variant, tf.resource))
-            arrays = {name: np.asarray(reader.get_tensor(name)) for name in sorted(set(dtypes) - set(left_out))}
+            names = sorted(set(dtypes) - set(left_out))
+            # The reader's own get_tensor cannot join the slices of a V1 variable.
+            with tf.Graph().as_default(), tf.Session() as session:
+                wanted = {"tensor_names": names, "dtypes": [dtypes[name] for name in names]}
+                arrays = session.run(tf.raw_ops.RestoreV2(prefix=prefix, shape_and_slices=[""] * len(names), **wanted))
         except (tf.errors.OpError, RuntimeError) as error:
             raise CheckpointError(f"TensorFlow cannot read it ({str(error)[:120]!a}); use another copy") from error
-    return Checkpoint(arrays, format="ckpt", left_out=left_out)
+    return Checkpoint(dict(zip(names, arrays)), format="ckpt", left_out=left_out)

@@ -12,6 +12,7 @@ from typing import Any, Sequence
 import numpy as np
 
 from .. import compat
+from ..compat.imports import admit_env_module
 from ..errors import CheckpointError
 from . import ranks
 
@@ -91,7 +92,7 @@ def make_env(args: argparse.Namespace) -> Any:
 
     def make(index: int) -> Any:
         try:
-            env = atari.make_atari(args.env) if atari else gym.make(args.env)
+            env = atari.make_atari(args.env) if atari else gym.make(_registered(args.env))
         except (gym.error.Error, ImportError) as error:
             raise CheckpointError(f"cannot make --env={args.env}: {error}") from error
         env.seed(None if args.seed is None else args.seed + index)
@@ -102,6 +103,14 @@ def make_env(args: argparse.Namespace) -> Any:
     if atari:
         return _baselines("common.vec_env.vec_frame_stack").VecFrameStack(env, 4)
     return _baselines("common.vec_env.vec_normalize").VecNormalize(env) if "mujoco" in kinds else env
+
+
+def _registered(env_id: str) -> str:
+    """The id in ``module:id``, once that module is imported. gym 0.23's ``make`` fails to do this itself."""
+    module, _, name = admit_env_module(env_id).rpartition(":")
+    if module:
+        importlib.import_module(module)
+    return name
 
 
 class _Envs:

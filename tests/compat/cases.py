@@ -21,7 +21,9 @@ from baselines_ckpt.compat import gym, tf
 
 from .support import assert_users_tensorflow_works, baselines
 
-IMAGE, BOX, GOAL = (f"tests.envs:Tiny{name}-v0" for name in ("Image", "Box", "Goal"))
+importlib.import_module("tests.envs")
+
+IMAGE, BOX, GOAL = (f"Tiny{name}-v0" for name in ("Image", "Box", "Goal"))
 CARTPOLE = "CartPole-v1"
 
 

@@ -37,13 +37,14 @@ OLD = {"reset_parameters": "", "reset_rest": "", "step_rest": ""}
 NEW = {"reset_parameters": ", *, seed=None, options=None", "reset_rest": ", {}", "step_rest": ", False"}
 
 
+@on_gymnasium
 @pytest.mark.parametrize(
     "name, library, style",
     [
         ("old_on_gym", "gym", OLD),
-        pytest.param("old_on_gymnasium", "gymnasium", OLD, marks=on_gymnasium),
-        pytest.param("new", "gymnasium", NEW, marks=on_gymnasium),
-        pytest.param("new_with_kwargs", "gymnasium", {**NEW, "reset_parameters": ", **kwargs"}, marks=on_gymnasium),
+        ("old_on_gymnasium", "gymnasium", OLD),
+        ("new", "gymnasium", NEW),
+        ("new_with_kwargs", "gymnasium", {**NEW, "reset_parameters": ", **kwargs"}),
     ],
 )
 def test_users_env_module(name, library, style, tmp_path, monkeypatch):

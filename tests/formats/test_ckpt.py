@@ -1,12 +1,15 @@
 """Against TensorFlow's own writer and reader."""
 
 import shutil
+import struct
+import sys
 
 import numpy as np
 import pytest
 from hypothesis import given
 
 from baselines_ckpt import CheckpointError, read, write
+from baselines_ckpt.formats import table, wire
 
 from ..support import assert_same, python, tensorflow_reads
 from .samples import DTYPES, SAMPLE, mappings, seeded
@@ -115,6 +118,22 @@ def test_rare_kinds_go_through_tensorflow(tmp_path, version, kind):
     script = "import sys; sys.modules['tensorflow'] = None; from baselines_ckpt.cli import main; sys.exit(main())"
     done = python("-c", script, "inspect", folder, check=False)
     assert done.returncode == 2 and f"{kind} needs tensorflow" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_snappy_blocks_go_through_tensorflow(tmp_path, monkeypatch):
+    """TensorFlow no longer writes them, so each block of ours is wrapped as one Snappy literal."""
+    plain = table._block
+
+    def snappy(entries):
+        content = plain(entries)[:-5]
+        block = wire.varint(len(content)) + struct.pack("<BH", 61 << 2, len(content) - 1) + content + b"\1"
+        return block + table.masked_crc(block)
+
+    monkeypatch.setattr(table, "_block", snappy)
+    assert_same(read(write(tmp_path / "m[1].ckpt", SAMPLE)), SAMPLE)
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    with pytest.raises(CheckpointError, match="Snappy blocks needs tensorflow"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize("name", ['say "hi"', "back\\slash", "żółw", "line\nbreak", "it's"])
