@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.util
 import sys
@@ -18,6 +19,7 @@ def main(argv: Sequence[str]) -> Any:
     return _driver().main(list(argv))
 
 
+@functools.lru_cache(maxsize=None)
 def _driver() -> ModuleType:
     spec = importlib.util.find_spec("baselines")
     # A spec without an origin is a bare folder, such as the clone itself seen from its parent.

@@ -17,6 +17,19 @@ def tensor_names(collections):
     return {tensor.name: name for key, name in collections.items() for tensor in tf.get_collection(key)}
 
 
+def free_the_batch(frozen, graph, observation):
+    """Baselines fixes the batch size in the input and in each flattening."""
+    nodes, batch = {node.name: node for node in frozen.node}, graph.get_tensor_by_name(observation).shape.as_list()[0]
+    for node in frozen.node:
+        node.attr.pop("_output_shapes", None)
+        if node.name + ":0" == observation:
+            node.attr["shape"].shape.dim[0].size = -1
+        elif node.op == "Reshape" and nodes[node.input[1]].op == "Const":
+            first, *rest = graph.get_tensor_by_name(node.name + ":0").shape.as_list() or [0]
+            if first == batch:
+                nodes[node.input[1]].attr["value"].tensor.CopyFrom(tf.make_tensor_proto([-1, *rest], tf.int32))
+
+
 def main(prefix, destination):
     with tf.Graph().as_default(), tf.Session() as session:
         tf.train.import_meta_graph(prefix + ".meta").restore(session, prefix)
@@ -26,10 +39,7 @@ def main(prefix, destination):
         nodes = [name.partition(":")[0] for name in outputs]
         frozen = tf.graph_util.convert_variables_to_constants(session, session.graph_def, nodes)
     if len(inputs) == 1:  # a recurrent network has the number of envs built into its reshapes
-        for node in frozen.node:
-            node.attr.pop("_output_shapes", None)
-            if node.name + ":0" in inputs:
-                node.attr["shape"].shape.dim[0].size = -1
+        free_the_batch(frozen, session.graph, *inputs)
     tf2onnx.convert.from_graph_def(
         frozen,
         input_names=list(inputs),

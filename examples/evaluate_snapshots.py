@@ -11,8 +11,8 @@ import baselines_ckpt
 
 
 def main(folder):
-    flags = ["--nsteps=128", "--nminibatches=2", "--noptepochs=4", "--lr=1e-3", "--log_interval=100"]
-    model = new_model(*flags, "--num_timesteps=12800", "--save_every=128", "--policy_only", f"--save_path={folder}/m")
+    saving = ["--save_every=64", "--policy_only", f"--save_path={folder}/m"]
+    model = new_model("--nsteps=64", "--nminibatches=2", "--num_timesteps=6400", *saving)
 
     returns = {}
     for snapshot in baselines_ckpt.Snapshots(f"{folder}/m.snapshots"):

@@ -14,7 +14,7 @@ except ImportError:
     import gym
 
 
-def main(path, episodes=20):
+def main(path, episodes=10):
     prefix = tf.train.latest_checkpoint(path) or path
     env, total = gym.make("CartPole-v1"), 0
     with tf.Graph().as_default(), tf.Session() as session:

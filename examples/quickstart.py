@@ -13,34 +13,31 @@ import baselines_ckpt
 from baselines_ckpt import run
 from baselines_ckpt.compat import gym, tf
 
-PPO2 = [
-    "--alg=ppo2",
-    "--env=CartPole-v1",
-    "--num_env=1",
-    "--value_network=copy",
-    "--noptepochs=10",
-    "--nminibatches=32",
-]
+PPO2 = ["--alg=ppo2", "--env=CartPole-v1", "--num_env=1", "--value_network=copy", "--log_interval=20"]
+QUICK = ["--nsteps=128", "--nminibatches=16", "--noptepochs=10", "--lr=5e-4"]
 
 
 def new_model(*flags):
     with tf.Graph().as_default(), tf.Session().as_default():
-        return run.main([*PPO2, "--seed=0", *flags])
+        return run.main([*PPO2, *QUICK, "--seed=0", *flags])
 
 
-def mean_return(model, episodes=20):
+def mean_return(model, episodes=10):
     env, total = gym.make("CartPole-v1"), 0
     env.seed(0)
+    batch = model.act_model.X.shape.as_list()[0]  # ppo2 fixes it at the number of envs
     for _ in range(episodes):
         observation, done = env.reset(), False
         while not done:
-            observation, reward, done, _ = env.step(model.step(np.array([observation]))[0][0])
+            observation, reward, done, _ = env.step(model.step(np.tile(observation, (batch, 1)))[0][0])
             total += reward
     return total / episodes
 
 
 def main(folder):
-    trained = new_model("--num_timesteps=6e4", "--save_format=ckpt", f"--save_path={folder / 'cartpole'}")
+    trained = new_model(
+        "--num_env=8", "--num_timesteps=6e4", "--save_format=ckpt", f"--save_path={folder / 'cartpole'}"
+    )
     baselines_ckpt.convert(folder / "cartpole.ckpt", folder / "converted.joblib", "joblib", force=True)
     baselines_ckpt.convert(folder / "converted.joblib", folder / "back.ckpt", force=True)
 

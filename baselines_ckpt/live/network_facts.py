@@ -38,19 +38,28 @@ def _moments(x: Any) -> tuple[Any, Any]:
     return mean, ("Mean", ("SquaredDifference", x, mean), 1)
 
 
-def _layer_norm() -> Any:
-    mean, variance = _moments("x")
+def _corrected_moments(x: Any) -> tuple[Any, Any]:
+    """Recent TensorFlow takes out the rounding error of the mean."""
+    mean = ("Mean", x, 1)
+    centred = ("Sub", x, mean)
+    return mean, ("Maximum", ("Sub", ("Mean", ("Square", centred), 1), ("Square", ("Mean", centred, 1))), 0)
+
+
+def _layer_norm(moments: Any) -> Any:
+    mean, variance = moments("x")
     factor = ("Mul", ("Rsqrt", ("Add", variance, 1e-12)), "$gamma")
     return ("Add", ("Mul", "x", factor), ("Sub", "$beta", ("Mul", mean, factor)))
 
 
-def _lstm(layer_norm: bool) -> tuple[Any, Any]:
-    """The output and the next state."""
+def _lstm(moments: Any) -> tuple[Any, Any]:
+    """The output and the next state. ``moments`` is None if there is no layer norm."""
 
     def norm(x: Any, letter: str) -> Any:
-        mean, variance = _moments(x)
+        if moments is None:
+            return x
+        mean, variance = moments(x)
         standardised = ("RealDiv", ("Sub", x, mean), ("Sqrt", ("Add", variance, 1e-5)))
-        return ("Add", ("Mul", standardised, "$g" + letter), "$b" + letter) if layer_norm else x
+        return ("Add", ("Mul", standardised, "$g" + letter), "$b" + letter)
 
     cell: Any
     hidden: Any
@@ -165,18 +174,19 @@ class _Tracer:
         yield ("RealDiv", "x", "#by"), lambda found: ["divide", found["#by"]]
         yield ("Maximum", ("Minimum", "x", "#high"), "#low"), lambda found: ["clip", found["#low"], found["#high"]]
         yield ("OneHot", "x", "#depth", 1, 0), lambda found: ["one_hot", found["#depth"]]
-        yield _layer_norm(), lambda found: ["layer_norm", _scope(found)]
+        for moments in _moments, _corrected_moments:
+            yield _layer_norm(moments), lambda found: ["layer_norm", _scope(found)]
         for pattern in _running_moments():
             yield pattern, lambda found: ["running_moments", _scope(found)]
-        yield _lstm(False)[0], lambda found: self.lstm(found, False)
-        yield _lstm(True)[0], lambda found: self.lstm(found, True)
+        for norm in None, _moments, _corrected_moments:
+            yield _lstm(norm)[0], lambda found, norm=norm: self.lstm(found, norm)
         yield ("Add", "block", "x"), self.residual
 
-    def lstm(self, found: dict[str, Any], layer_norm: bool) -> list[Any]:
+    def lstm(self, found: dict[str, Any], moments: Any) -> list[Any]:
         inputs = {key: self.tensors.get(key) for key in ("state", "mask")}
-        if not _match(_lstm(layer_norm)[1], self.tensors["next_state"], **{**found, **inputs}):
+        if not _match(_lstm(moments)[1], self.tensors["next_state"], **{**found, **inputs}):
             raise _Custom("a recurrent state that is not one LSTM's")
-        return ["lnlstm" if layer_norm else "lstm", _scope(found)]
+        return ["lnlstm" if moments else "lstm", _scope(found)]
 
     def residual(self, found: dict[str, Any]) -> list[Any]:
         try:

@@ -45,7 +45,7 @@ def wrap_now(module: ModuleType, attribute: str, around: Callable[..., Any]) -> 
     class_name, _, name = attribute.rpartition(".")
     owner = getattr(module, class_name, None) if class_name else module
     original = getattr(owner, name, None)
-    if original is None:  # a fork without it has nothing to hook
+    if owner is None or original is None:  # a release or a fork without it has nothing to hook
         return
 
     # A plain function, unlike a wrapt proxy, can still be pickled by name.

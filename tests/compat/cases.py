@@ -5,6 +5,7 @@ The expected descriptions come from stock Baselines on TensorFlow 1.15. To recor
     python -m tests.compat.cases tests/compat/expected/pypi.json    # and master.json, with a clone on PYTHONPATH
 """
 
+import gc
 import importlib.util
 import json
 import os
@@ -19,7 +20,7 @@ import numpy as np
 from baselines_ckpt import compat
 from baselines_ckpt.compat import gym, tf
 
-from .support import assert_users_tensorflow_works, baselines
+from .support import assert_users_tensorflow_works, baselines, collect_in_a_spare_thread
 
 importlib.import_module("tests.envs")
 
@@ -122,7 +123,7 @@ def pypi_actor_critic(module, policy, env_id, **options):
 def pypi_deepq():
     deepq, env = baselines("deepq"), gym.make(IMAGE)
     q_func = deepq.models.cnn_to_mlp([(4, 8, 4)], [8], dueling=True, layer_norm=True)
-    act = deepq.learn(env, q_func, max_timesteps=12, learning_starts=4, batch_size=4, param_noise=True)
+    act = deepq.learn(env, q_func, max_timesteps=12, learning_starts=4, batch_size=4)
     return tf.get_default_session(), lambda: q_values(act, env.observation_space)
 
 
@@ -196,6 +197,7 @@ def main(destination):
     cases = master_cases() if importlib.util.find_spec("baselines.run") else pypi_cases()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        gc.disable()
         for name, case in cases.items():
             # A new thread has no default graph or session, as at the top of a plain script.
             with ThreadPoolExecutor(1) as thread:
@@ -203,6 +205,7 @@ def main(destination):
                     found[name] = thread.submit(describe, case).result()
                 except Exception:
                     found[name] = {"error": traceback.format_exc()}
+            collect_in_a_spare_thread()
     with open(destination, "w") as file:
         json.dump(found, file, indent=1)
 

@@ -1,7 +1,9 @@
 """What the tests of both stacks and both Baselines share."""
 
+import gc
 import importlib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -15,6 +17,12 @@ both_baselines = pytest.mark.parametrize(
 
 def baselines(module):
     return importlib.import_module("baselines." + module)
+
+
+def collect_in_a_spare_thread():
+    """A session that a script never left pops the graph stack of whichever thread collects it."""
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(gc.collect)
 
 
 def assert_users_tensorflow_works():

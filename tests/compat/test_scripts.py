@@ -1,6 +1,7 @@
 """What people write around Baselines, in this process: master if there is a checkout, and otherwise 0.1.5."""
 
 import functools
+import gc
 import importlib.util
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import pytest
 
 from baselines_ckpt import compat
 
-from .support import assert_users_tensorflow_works, baselines, current_stack
+from .support import assert_users_tensorflow_works, baselines, collect_in_a_spare_thread, current_stack
 
 pytest.importorskip("tensorflow")
 compat.install()
@@ -28,10 +29,13 @@ def as_a_script(test):
     @functools.wraps(test)
     def script(**fixtures):
         in_new_thread(tf.reset_default_graph)
+        gc.disable()
         try:
             in_new_thread(functools.partial(test, **fixtures))
         finally:
             in_new_thread(tf.reset_default_graph)
+            collect_in_a_spare_thread()
+            gc.enable()
 
     return script
 

@@ -2,6 +2,7 @@
 
 import runpy
 
+import numpy as np
 import pytest
 
 pytest.importorskip("tensorflow")
@@ -66,7 +67,7 @@ def test_a_custom_network_is_refused_and_goes_through_tf2onnx(tmp_path):
     pytest.importorskip("tf2onnx")
     # The folder's newest checkpoint is another one, which must not be taken instead.
     weights = baselines_ckpt.capture(model)
-    baselines_ckpt.load(model, weights.replace({name: 0 * array for name, array in weights.items()}))
+    baselines_ckpt.load(model, weights.replace({name: np.zeros_like(array) for name, array in weights.items()}))
     baselines_ckpt.save(model, tmp_path / "later.ckpt")
     runpy.run_path(str(ROOT / "examples" / "custom_network_to_onnx.py"))["main"](path, str(tmp_path / "custom.onnx"))
     found = runners.onnx_file(tmp_path / "custom.onnx")(obs=records.observations(**answers["inputs"])[0, :2])
