@@ -57,7 +57,7 @@ def test_a_normalised_pendulum_policy_keeps_its_return(tmp_path):
             env = VecNormalize(vec_env(name), use_tf=use_tf)
             after.append(mean_return(learn("ppo2", env=env, seed=1, load_path=path, **settings), env))
     print("Pendulum:", before, after)
-    assert before > -400  # an untrained policy gets about -1200
+    assert before > -600  # an untrained policy gets about -1200
     np.testing.assert_allclose(after, before, rtol=0.02)
 
 

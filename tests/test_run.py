@@ -11,7 +11,7 @@ import time
 import pytest
 
 import baselines_ckpt
-from baselines_ckpt import Snapshots
+from baselines_ckpt import CheckpointError, Snapshots, run
 
 from .support import EDITIONS, assert_same, environment, python
 
@@ -72,18 +72,19 @@ def test_help_shows_both_sets_of_flags(master):
     assert "--num_timesteps" in text and "--save_format" in text and "--resume" in text
 
 
+def test_a_missing_save_is_one_line(tmp_path):
+    assert "nowhere" in refusal(python(*RUN, *PPO2, "--load_path=nowhere", cwd=tmp_path, check=False))
+
+
 @pytest.mark.parametrize(
-    "flags, cause",
-    [
-        (["--load_path=nowhere"], "nowhere"),
-        (["--save_format=hdf5"], "joblib"),
-        (["--save_path=a file/m"], "a file"),
-        (["--resume"], "--resume needs --save_path"),
-    ],
+    "flag, cause",
+    [("--save_format=hdf5", "joblib"), ("--save_path=a file/m", "a file"), ("--resume", "--resume needs --save_path")],
 )
-def test_bad_flags_are_refused_before_training(tmp_path, flags, cause):
+def test_bad_flags_are_refused_before_training(tmp_path, monkeypatch, flag, cause):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "a file").touch()
-    assert cause in refusal(python(*RUN, *PPO2, *flags, cwd=tmp_path, check=False))
+    with pytest.raises(CheckpointError, match=cause):
+        run.main([*PPO2, "--num_timesteps=1e9", flag])
 
 
 @pytest.mark.parametrize("hidden, remedy", [("baselines", "--no-deps baselines==0.1.5"), ("tensorflow", "[baselines]")])

@@ -43,7 +43,9 @@ def as_a_script(test):
 def learn_deepq(env, **options):
     deepq = baselines("deepq")
     if MASTER:
-        return deepq.learn(env, "mlp", total_timesteps=8, learning_starts=4, hiddens=[8], **options)
+        return deepq.learn(
+            env, "mlp", total_timesteps=8, exploration_fraction=0.5, learning_starts=4, hiddens=[8], **options
+        )
     return deepq.learn(
         env, deepq.models.mlp([8]), max_timesteps=8, exploration_fraction=0.5, learning_starts=4, **options
     )

@@ -227,12 +227,18 @@ def test_gail_loads_what_it_saves(tmp_path):
 def test_masters_own_serialization_cases(tmp_path, format):
     script = """if True:
         import sys, types, pytest, baselines_ckpt
-        from tests.envs import TinyImage, gym
+        from tests.envs import gym
 
         # Its MNIST env downloads the data set.
         local = sys.modules["baselines.common.tests.envs.mnist_env"] = types.ModuleType("mnist_env")
         local.MnistEnv = lambda episode_len: gym.make("TinyImage-v0")
         from baselines.common.tests import test_serialization
+
+        # Its helper compares the state with [], which is an error for an array in NumPy 2.
+        statistics = test_serialization._get_action_stats
+        state = lambda model: None if model.initial_state is None else list(model.initial_state)
+        listed = lambda model: types.SimpleNamespace(step=model.step, initial_state=state(model))
+        test_serialization._get_action_stats = lambda model, ob: statistics(listed(model), ob)
 
         sys.exit(pytest.main([test_serialization.__file__, "-q", "-p", "no:cacheprovider", "--assert=plain"]))
     """
