@@ -19,6 +19,5 @@ def test_a_torchrl_policy_acts_alike_after_a_load():
 
 
 def test_rllib_snapshots_are_played_in_one_algorithm():
-    if pytest.importorskip("ray").__version__.startswith("2.6."):
-        pytest.skip("needs the new API stack")
+    pytest.importorskip("ray")
     assert "iteration 8: mean return" in python("-m", "examples.rllib_snapshots", cwd=ROOT).stdout
