@@ -35,13 +35,14 @@ def mean_return(model, episodes=10):
 
 
 def main(folder):
-    trained = new_model(
-        "--num_env=8", "--num_timesteps=6e4", "--save_format=ckpt", f"--save_path={folder / 'cartpole'}"
-    )
+    saving = ["--save_format=ckpt", f"--save_path={folder / 'cartpole'}", "--resume"]
+    for total in range(60_000, 200_000, 20_000):  # most runs need only the first round
+        returns = {"trained": mean_return(new_model("--num_env=8", f"--num_timesteps={total}", *saving))}
+        if returns["trained"] > 400:
+            break
     baselines_ckpt.convert(folder / "cartpole.ckpt", folder / "converted.joblib", "joblib", force=True)
     baselines_ckpt.convert(folder / "converted.joblib", folder / "back.ckpt", force=True)
 
-    returns = {"trained": mean_return(trained)}
     for name in ("cartpole.ckpt", "converted.joblib", "back.ckpt"):
         returns[name] = mean_return(new_model("--num_timesteps=0", f"--load_path={folder / name}"))
     print(f"\n{folder} holds", *sorted(path.name for path in folder.iterdir()), sep="\n  ")

@@ -12,7 +12,7 @@ from ..errors import CheckpointError
 
 NAME = "checkpoint"
 _NEWEST, _ALL = b"model_checkpoint_path", b"all_model_checkpoint_paths"
-_LINE = re.compile(rb"""(%s|%s)\s*:\s*(["'])(.*)\2""" % (_NEWEST, _ALL))
+_LINE = re.compile(rb"""(%s|%s)\s*:\s*(["'])([^\r\n]*)\2""" % (_NEWEST, _ALL))
 _ESCAPE = re.compile(rb"""\\([0-3][0-7]{2}|[nrt"'\\])""")
 _NEEDS_ESCAPE = re.compile(rb"""[^ -~]|["'\\]""")
 

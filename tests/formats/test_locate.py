@@ -54,7 +54,9 @@ def test_a_copied_folder_loads_its_own_files(tmp_path, recorded):
     put("run/b.ckpt", 1)
     shutil.copytree("run", "copy")
     put("run/b.ckpt", 2)
-    Path("copy/checkpoint").write_bytes(f'\ufeffmodel_checkpoint_path: "{recorded.format(tmp_path)}"\r\n'.encode())
+    Path("copy/checkpoint").write_bytes(
+        f'\ufeffmodel_checkpoint_path: "{recorded.format(tmp_path)}"\rall_: ""\r\n'.encode()
+    )
     assert number("copy") == number("copy/checkpoint") == 1
 
 
