@@ -12,7 +12,7 @@ import baselines_ckpt
 
 def main(folder):
     saving = ["--save_every=64", "--policy_only", f"--save_path={folder}/m"]
-    model = new_model("--nsteps=64", "--nminibatches=2", "--num_timesteps=6400", *saving)
+    model = new_model("--nsteps=64", "--nminibatches=2", "--lr=1e-3", "--num_timesteps=6400", *saving)
 
     returns = {}
     for snapshot in baselines_ckpt.Snapshots(f"{folder}/m.snapshots"):

@@ -3,6 +3,7 @@
 python examples/quickstart.py [FOLDER]
 """
 
+import importlib.util
 import sys
 import tempfile
 from pathlib import Path
@@ -13,13 +14,17 @@ import baselines_ckpt
 from baselines_ckpt import run
 from baselines_ckpt.compat import gym, tf
 
-PPO2 = ["--alg=ppo2", "--env=CartPole-v1", "--num_env=1", "--value_network=copy", "--log_interval=20"]
-QUICK = ["--nsteps=128", "--nminibatches=16", "--noptepochs=10", "--lr=5e-4"]
+PPO2 = ["--alg=ppo2", "--env=CartPole-v1", "--value_network=copy", "--noptepochs=10", "--log_interval=20"]
+# Eight envs are faster on 0.1.5, whose driver steps them in one process. Master would start a process for each.
+if importlib.util.find_spec("baselines.run"):
+    TRAINING = ["--num_env=1", "--nminibatches=32"]
+else:
+    TRAINING = ["--num_env=8", "--nsteps=128", "--nminibatches=16"]
 
 
 def new_model(*flags):
     with tf.Graph().as_default(), tf.Session().as_default():
-        return run.main([*PPO2, *QUICK, "--seed=0", *flags])
+        return run.main([*PPO2, "--num_env=1", "--seed=0", *flags])
 
 
 def mean_return(model, episodes=10):
@@ -37,8 +42,8 @@ def mean_return(model, episodes=10):
 def main(folder):
     saving = ["--save_format=ckpt", f"--save_path={folder / 'cartpole'}", "--resume"]
     for total in range(60_000, 200_000, 20_000):  # most runs need only the first round
-        returns = {"trained": mean_return(new_model("--num_env=8", f"--num_timesteps={total}", *saving))}
-        if returns["trained"] > 400:
+        returns = {"trained": mean_return(new_model(*TRAINING, f"--num_timesteps={total}", *saving))}
+        if returns["trained"] > 350:
             break
     baselines_ckpt.convert(folder / "cartpole.ckpt", folder / "converted.joblib", "joblib", force=True)
     baselines_ckpt.convert(folder / "converted.joblib", folder / "back.ckpt", force=True)
