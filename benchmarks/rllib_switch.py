@@ -40,7 +40,7 @@ def make_saves(paths):
     for path in paths:
         algorithm.train()
         algorithm.save_to_path(path)
-        baselines_ckpt.save(algorithm, path + ".safetensors")
+        baselines_ckpt.save(algorithm, path + "-ours.safetensors")
     algorithm.stop()
 
 
@@ -79,7 +79,7 @@ def switch_in_one(paths):
     growth = memory() - before
     ways = {
         "load, from RLlib's checkpoint": load_each(algorithm, paths),
-        "load, from safetensors": load_each(algorithm, [path + ".safetensors" for path in paths]),
+        "load, from safetensors": load_each(algorithm, [path + "-ours.safetensors" for path in paths]),
         "load, from memory": from_memory,
     }
     algorithm.stop()

@@ -83,8 +83,10 @@ def _answers(path: str) -> tuple[list[str], list[str]]:
     exact, others = _at(path, "", ckpt.INDEX), _suffixed(path)
     if path.endswith(".ckpt") and not exact + others:
         others = _at(path[: -len(".ckpt")], ckpt.INDEX)
-    if os.path.isdir(path):
-        others += [path] if rllib.claims(path) else _in_folder(path, alone=not exact + others)
+    if os.path.isdir(path) and rllib.claims(path):
+        exact.insert(0, path)
+    elif os.path.isdir(path):
+        others += _in_folder(path, alone=not exact + others)
     return exact, others
 
 

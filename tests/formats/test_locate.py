@@ -1,6 +1,7 @@
 """Paths as people type them."""
 
 import os
+import pickle
 import shutil
 from pathlib import Path
 
@@ -84,6 +85,15 @@ def test_of_two_saves_with_one_name_the_exact_one_is_taken_and_that_is_said(capl
         assert number("m") == 1
     os.utime("m.ckpt.index", (0, 0))
     assert number("m") == 1 and "took m; the checkpoint m.ckpt" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:took")
+def test_an_rllib_folder_is_an_exact_name():
+    Path("run/policies/p0").mkdir(parents=True)
+    Path("run/policies/p0/policy_state.pkl").write_bytes(pickle.dumps({"weights": {"n": np.array(1)}}))
+    os.utime("run", (0, 0))
+    put("run.safetensors", 2)
+    assert number("run") == 1
 
 
 def test_a_folder_that_was_saved_to_in_two_formats_gives_the_newer():
