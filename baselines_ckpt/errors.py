@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import warnings
-from typing import Any
+from typing import Any, Sequence
 
 
 class CheckpointError(Exception):
@@ -21,6 +21,11 @@ class CheckpointWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, CheckpointWarning, stacklevel=2)
+
+
+def abridged(items: Sequence[str], limit: int, separator: str = ", ") -> str:
+    """The first few items of a list in a message, and how many are left out."""
+    return separator.join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
 
 
 def require(module: str, *, extra: str, purpose: str) -> Any:

@@ -11,7 +11,7 @@ from typing import Collection, Mapping, NamedTuple, Sequence
 import numpy as np
 
 from .checkpoint import Checkpoint, plain_name
-from .errors import CheckpointError
+from .errors import CheckpointError, abridged
 from .roles import NORMALISATION, OPTIMIZER, POLICY, original_of, role
 
 _LISTED = 8  # names of each kind in a message
@@ -174,7 +174,7 @@ def _warnings(absent: Sequence[str], unused: Sequence[str]) -> list[str]:
         ),
     ]
     found = (([name for name in names if role(name) == kind], text) for names, kind, text in cases)
-    return [text.format(", ".join(_first([repr(name) for name in names], 3))) for names, text in found if names]
+    return [text.format(abridged([repr(name) for name in names], 3)) for names, text in found if names]
 
 
 def _explain(
@@ -198,7 +198,7 @@ def _explain(
     ]:
         if names:
             shown = [repr(name) + (detail(name) if position < _LISTED else "") for position, name in enumerate(names)]
-            lines += [f"  {heading}:", *(f"    {line}" for line in _first(shown, _LISTED))]
+            lines += [f"  {heading}:", "    " + abridged(shown, _LISTED, "\n    ")]
 
     lines.append("  to mend it, build the network that was saved")
     moves = _scope_moves(weights.replace({name: weights[name] for name in unused}), missing) if missing else {}
@@ -209,10 +209,6 @@ def _explain(
         lines.append("  or pass rename={SAVED: WANTED} (--load_rename=SAVED=WANTED)")
     lines.append("  or load a part with only=[SCOPE, ...] (--load_only=SCOPE)")
     return "\n".join(lines)
-
-
-def _first(items: list[str], count: int) -> list[str]:
-    return items if len(items) <= count else [*items[:count], f"and {len(items) - count} more"]
 
 
 def _near(name: str, names: Collection[str]) -> str:

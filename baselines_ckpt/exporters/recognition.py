@@ -7,7 +7,7 @@ from typing import Any, Mapping, Sequence
 
 from .. import roles
 from ..checkpoint import Checkpoint
-from ..errors import CheckpointError
+from ..errors import CheckpointError, abridged
 from .assembly import Misfit, assemble
 from .network import Network
 from .stock import ACTIVATIONS, Guess
@@ -124,9 +124,7 @@ def _present_scope(facts: Mapping[str, Any], weights: Checkpoint) -> str:
 
 
 def _left_over(guess: Guess) -> str:
-    names = guess.left_over
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"these variables are left over: {', '.join(names[:20])}{more}" if names else ""
+    return f"these variables are left over: {abridged(guess.left_over, 20)}" if guess.left_over else ""
 
 
 def _whole_numbers(shape: Any) -> tuple[int, ...]:
