@@ -18,7 +18,7 @@ import numpy as np
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
-from . import rllib_filter, unpickle
+from . import buffers, rllib_filter, unpickle
 
 _SUFFIXES = (".pkl", ".msgpack", ".msgpck")
 _STATES = ("policy_state", "module_state")
@@ -49,7 +49,7 @@ def read(path: str, policy: str | None) -> Checkpoint:
         weights = _read(Path(os.path.abspath(path)), policy)
     except (CheckpointError, OSError) as error:
         raise CheckpointError(f"cannot read {path}: {error}") from error
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except buffers.PARSE_ERRORS as error:
         raise CheckpointError(
             f"cannot read {path}: it is damaged, or laid out like no RLlib checkpoint that this release knows "
             f"({type(error).__name__}: {str(error)[:80]!a}); use another copy, or save the policy from a running RLlib"

@@ -24,6 +24,7 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from ..errors import CheckpointError
+from .buffers import PARSE_ERRORS
 from .decompress import check_size, decompressed, is_compressed
 
 MAX_NESTING = 1000  # Python's pickler gives up at about half of this
@@ -86,7 +87,7 @@ def loads_unpacked(data: memoryview, stored_size: int, path: str | None) -> Any:
         return _Machine(data, stored_size, path).run()
     except (struct.error, EOFError) as error:
         raise CheckpointError("its pickle is cut short; use another copy") from error
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+    except PARSE_ERRORS as error:
         raise CheckpointError(f"its pickle is damaged ({str(error)[:80]!a}); use another copy") from error
 
 
