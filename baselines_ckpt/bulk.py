@@ -10,7 +10,7 @@ from . import formats
 from .checkpoint import Checkpoint
 from .comparison import identical
 from .errors import CheckpointError, NoWeights
-from .formats import ckpt, locate, rllib, state_file
+from .formats import ckpt, ckpt_v1, locate, rllib, state_file
 
 CONVERTED, DONE, NO_SAVE, FAILED = "converted", "already done", "without weights", "failed"
 
@@ -76,7 +76,9 @@ def _save_of(path: str) -> str | None:
         return member["prefix"] + ckpt.INDEX
     if member or (os.path.basename(path) == state_file.NAME and locate.is_state_file(path)):
         return None
-    return path if os.path.isfile(path) or os.path.islink(path) else None
+    if os.path.isfile(path):
+        return ckpt_v1.first_shard(path)
+    return path if os.path.islink(path) else None
 
 
 def _holds(target: formats.Destination, weights: Checkpoint) -> bool:

@@ -1,8 +1,8 @@
 """Files as sources and targets of weights."""
 
+from .locate import WRITABLE
 from .reading import read, read_exactly
 from .writing import (
-    WRITABLE,
     Destination,
     check_writable,
     chosen_format,

@@ -21,7 +21,7 @@ from . import buffers, bundle, state_file, table, tensorflow, wire
 
 INDEX, META = ".index", ".meta"
 MEMBER = re.compile(r"(?s)(?P<prefix>.*)(\.index|\.meta|\.data-\d{5}-of-\d{5})")
-_DATA, _SPARE_DATA = bundle.shard_suffix(0, 1), bundle.shard_suffix(0, 2)
+DATA, _SPARE_DATA = bundle.shard_suffix(0, 1), bundle.shard_suffix(0, 2)
 _MAX_SHARDS = 99_999
 
 
@@ -45,29 +45,23 @@ def decode(index: bytes, prefix: str, content: Callable[[str], memoryview], name
 
 
 def is_table(path: str) -> bool:
-    """V1 checkpoints are one file, a table that holds the tensors themselves."""
+    """Whether this is an index or a V1 checkpoint, which both end as a table does."""
     with open(path, "rb") as file:
         file.seek(max(os.fstat(file.fileno()).st_size - len(table.MAGIC), 0))
         return file.read() == table.MAGIC
 
 
-def decode_v1(data: memoryview, path: str) -> Checkpoint:
-    if data[:3] == b"\0\0\x06" and data[3] == 0x08:
-        raise CheckpointError("it is only the index of a TensorFlow checkpoint; name it PREFIX.index, beside its data")
-    return tensorflow.read({"": data}, "a V1 checkpoint")
-
-
 def tensorflow_version(prefix: str) -> str | None:
     """The release of TensorFlow that the ``.meta`` names, if there is one."""
     meta_info_def, version = 1, 5
-    with contextlib.suppress(OSError, LookupError, TypeError, ValueError, AttributeError):
+    with contextlib.suppress(OSError, *buffers.PARSE_ERRORS):
         return str(wire.fields(wire.fields(Path(prefix + META).read_bytes())[meta_info_def][0])[version][0].decode())
     return None
 
 
 def check_replaceable(prefix: str, overwrite: bool = True) -> None:
     # Data without an index may still be someone's only copy.
-    for suffix in (INDEX, _DATA, META):
+    for suffix in (INDEX, DATA, META):
         atomic.check_replaceable(prefix + suffix, overwrite)
     state_file.check_replaceable(os.path.dirname(prefix))
 
@@ -77,7 +71,7 @@ def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite:
     if meta_graph is None:
         check_replaceable(prefix, overwrite)  # before the seconds that TensorFlow takes to start
         meta_graph = tensorflow.variables_graph(weights)
-    index, data, meta, spare = (prefix + suffix for suffix in (INDEX, _DATA, META, _SPARE_DATA))
+    index, data, meta, spare = (prefix + suffix for suffix in (INDEX, DATA, META, _SPARE_DATA))
     with atomic.locked(index), contextlib.ExitStack() as stage:
         check_replaceable(prefix, overwrite)
         shards_before = _shard_count(_content(index))
@@ -94,7 +88,7 @@ def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite:
             atomic.commit(meta)
         atomic.commit(data)
         atomic.commit(index)
-        for suffix in {_SPARE_DATA, *_shards(shards_before)} - {_DATA}:
+        for suffix in {_SPARE_DATA, *_shards(shards_before)} - {DATA}:
             atomic.discard(prefix + suffix)
         for unused in (meta, spare):
             atomic.unstage(unused)

@@ -7,7 +7,7 @@ from typing import Callable
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, NoWeights
-from . import ckpt, pickled, safetensors, stable_baselines, torch
+from . import ckpt, ckpt_v1, pickled, safetensors, stable_baselines, torch
 
 Decoder = Callable[[memoryview, str], Checkpoint]
 
@@ -36,7 +36,7 @@ def head(path: str) -> bytes:
 def decoder(path: str) -> Decoder | None:
     start = head(path)
     found = next((decode for claims, decode in _FORMATS if claims(start)), None)
-    return found or (ckpt.decode_v1 if ckpt.is_table(path) else None)
+    return found or (ckpt_v1.decode if ckpt.is_table(path) else None)
 
 
 def refusal(path: str) -> CheckpointError:

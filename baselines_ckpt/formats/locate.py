@@ -1,6 +1,7 @@
 """From a path as someone typed it to the one save that it means.
 
-A save is known here by one file: a checkpoint by its ``.index``, and any other by itself.
+A save is known here by one file: a checkpoint by its ``.index``, a sharded V1 checkpoint by its first shard, and any
+other by itself.
 """
 
 from __future__ import annotations
@@ -10,9 +11,11 @@ import logging
 import os
 
 from ..checkpoint import PathLike
-from ..errors import CheckpointError, warn
-from . import ckpt, kinds, rllib, state_file
+from ..errors import CheckpointError, abridged, warn
+from . import ckpt, ckpt_v1, kinds, rllib, state_file
 
+#: Each format that we write, with the suffix that stands for it.
+WRITABLE = {"joblib": ".joblib", "ckpt": ".ckpt", "safetensors": ".safetensors", "torch": ".pt"}
 NAME_IN_FOLDER = "model"
 _LISTED = 8
 
@@ -67,7 +70,7 @@ def _looks_like_a_save(file: str) -> bool:
     if ckpt.MEMBER.fullmatch(file):
         return file.endswith(ckpt.INDEX)
     try:
-        return kinds.decoder(file) is not None
+        return kinds.decoder(file) is not None and ckpt_v1.first_shard(file) == file
     except OSError:
         return True  # so that whoever reads it reports why that fails
 
@@ -79,7 +82,8 @@ def _answers(path: str) -> tuple[list[str], list[str]]:
     if member and _at(member["prefix"], ckpt.INDEX):
         return [member["prefix"] + ckpt.INDEX], []
     if member and os.path.isfile(path) and not kinds.decoder(path):
-        return _at(member["prefix"], ""), []  # the .meta of a V1 checkpoint, or a member that has lost its index
+        # The .meta of a V1 checkpoint, or a member that has lost its index.
+        return _at(member["prefix"], "") or ckpt_v1.sharded_at(member["prefix"]), []
     exact, others = _at(path, "", ckpt.INDEX), _suffixed(path)
     if path.endswith(".ckpt") and not exact + others:
         others = _at(path[: -len(".ckpt")], ckpt.INDEX)
@@ -87,7 +91,7 @@ def _answers(path: str) -> tuple[list[str], list[str]]:
         exact.insert(0, path)
     elif os.path.isdir(path):
         others += _in_folder(path, alone=not exact + others)
-    return exact, others
+    return exact, others if exact or others else ckpt_v1.sharded_at(path)  # last, as it lists the folder
 
 
 def _in_folder(folder: str, alone: bool) -> list[str]:
@@ -99,7 +103,8 @@ def _in_folder(folder: str, alone: bool) -> list[str]:
 
 def _named_by_state(path: str) -> list[str]:
     folder = os.path.dirname(path)
-    found = [file for place in state_file.newest(path) for file in _at(place, ckpt.INDEX, "")]
+    places = state_file.newest(path)
+    found = [file for place in places for file in _at(place, ckpt.INDEX, "") or ckpt_v1.sharded_at(place)]
     # A copy whose files were renamed must not lead back to the original.
     elsewhere = found and os.path.dirname(found[0]) != folder
     return [] if elsewhere and saves_in(folder) else found[:1]
@@ -121,7 +126,7 @@ def _at(path: str, *suffixes: str) -> list[str]:
 
 
 def _suffixed(path: str) -> list[str]:
-    return _at(path, ".ckpt" + ckpt.INDEX, ".ckpt", ".joblib", ".safetensors", ".pt")
+    return _at(path, ".ckpt" + ckpt.INDEX, *WRITABLE.values())
 
 
 def _age(file: str) -> int:
@@ -135,7 +140,7 @@ def _described(file: str) -> str:
 def _not_found(path: str) -> str:
     member = ckpt.MEMBER.fullmatch(path)
     prefix = member["prefix"] if member else path
-    if _at(prefix, ckpt.META, ".data-00000-of-00001") or (member and os.path.isfile(path)):
+    if _at(prefix, ckpt.META, ckpt.DATA) or (member and os.path.isfile(path)):
         return f"{prefix}{ckpt.INDEX} is missing, and a checkpoint cannot be read without it; copy all of its files"
     folder = path
     while folder and not os.path.isdir(folder):
@@ -147,5 +152,4 @@ def _not_found(path: str) -> str:
 
 
 def _listed(saves: list[str]) -> str:
-    more = f" and {len(saves) - _LISTED} more" if len(saves) > _LISTED else ""
-    return ", ".join(map(shown, saves[:_LISTED])) + more
+    return abridged([shown(save) for save in saves], _LISTED)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, NoWeights
-from . import archive, ckpt, joblib, record, unpickle
+from . import archive, ckpt, ckpt_v1, joblib, record, unpickle
 from .decompress import decompressed
 from .unpickle import BYTES, Inert
 
@@ -45,7 +45,7 @@ def _act(members: dict[str, memoryview], stored_size: int) -> Checkpoint:
     if "model" not in members:
         raise NoWeights("it is a deepq act pickle with no save inside")
     if not claims(members["model"]):
-        return ckpt.decode_v1(members["model"], "")
+        return ckpt_v1.decode(members["model"], "")
     return _arrays(_load(members["model"], stored_size, None)[0])
 
 

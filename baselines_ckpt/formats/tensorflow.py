@@ -27,13 +27,17 @@ def variables_graph(weights: Checkpoint) -> bytes:
     return content
 
 
-def read(members: Mapping[str, Any], kind: str) -> Checkpoint:
-    """``members`` maps suffixes to content. TensorFlow takes a path for a pattern, so it gets copies, plainly named."""
+def read(members: Mapping[str, Any], kind: str, pattern: str = "") -> Checkpoint:
+    """``members`` maps suffixes to content, and ``pattern`` matches the suffixes of a V1 checkpoint's shards.
+
+    TensorFlow takes any path for a pattern, so it gets copies, plainly named.
+    """
     tf = require("tensorflow", extra="tensorflow", purpose=kind).compat.v1
     with tempfile.TemporaryDirectory() as folder:
         prefix = os.path.join(folder, "model")
         for suffix, content in members.items():
             Path(prefix + suffix).write_bytes(content)
+        prefix += pattern
         try:
             dtypes = tf.train.NewCheckpointReader(prefix).get_variable_to_dtype_map()
             left_out = sorted(name for name in dtypes if dtypes[name] in (tf.string, tf.variant, tf.resource))

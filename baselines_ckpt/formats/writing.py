@@ -9,9 +9,8 @@ from .. import atomic
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError
 from . import ckpt, joblib, locate, safetensors, state_dict, torch
+from .locate import WRITABLE
 
-#: Each format that we write, with the suffix that stands for it.
-WRITABLE = {"joblib": ".joblib", "ckpt": ".ckpt", "safetensors": ".safetensors", "torch": ".pt"}
 _ENCODERS = {"joblib": joblib.encode, "safetensors": safetensors.encode, "torch": torch.encode}
 _BY_SUFFIX = {".pth": "torch", **{suffix: name for name, suffix in WRITABLE.items()}}
 _VARIABLE = "BASELINES_CKPT_SAVE_FORMAT"

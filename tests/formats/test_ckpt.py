@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from baselines_ckpt import CheckpointError, read, write
+from baselines_ckpt import CheckpointError, cli, read, write
 from baselines_ckpt.formats import table, wire
 
 from ..support import assert_same, python, tensorflow_reads
@@ -118,6 +118,26 @@ def test_rare_kinds_go_through_tensorflow(tmp_path, version, kind):
     script = "import sys; sys.modules['tensorflow'] = None; from baselines_ckpt.cli import main; sys.exit(main())"
     done = python("-c", script, "inspect", folder, check=False)
     assert done.returncode == 2 and f"{kind} needs tensorflow" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_the_shards_of_a_v1_checkpoint_are_one_save(tmp_path, capsys):
+    (tmp_path / "plain").mkdir()
+    saver_writes(tmp_path / "plain" / "m", two_devices, write_version=1, sharded=True)
+    folder = tmp_path / "run[1]"
+    (tmp_path / "plain").rename(folder)
+    whole = {"v0": np.zeros(2, "f4"), "v1": np.ones(2, "f4")}
+    for name in ("", "checkpoint", "m", "m.meta", "m-00000-of-00002", "m-00001-of-00002"):
+        assert_same(read(folder / name), whole)
+    (folder / "checkpoint").unlink()
+    assert_same(read(folder), whole)
+
+    assert cli.main(["convert", "--recursive", str(folder), str(tmp_path / "out"), "--to", "joblib"]) == 0
+    assert "1 converted, 0 already done, 0 without weights" in capsys.readouterr().out
+    assert_same(read(tmp_path / "out"), whole)
+
+    (folder / "m-00001-of-00002").unlink()
+    with pytest.raises(CheckpointError, match="m-00001-of-00002: No such file"):
+        read(folder / "m")
 
 
 def test_snappy_blocks_go_through_tensorflow(tmp_path, monkeypatch):

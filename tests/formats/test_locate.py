@@ -61,6 +61,16 @@ def test_a_copied_folder_loads_its_own_files(tmp_path, recorded):
     assert number("copy") == number("copy/checkpoint") == 1
 
 
+def test_other_saves_that_are_named_like_shards_stay_apart():
+    for shard in range(2):
+        put(f"m-0000{shard}-of-00002", shard)
+    assert number("m-00001-of-00002") == 1
+    with pytest.raises(CheckpointError, match="holds 2 saves"):
+        read(".")
+    with pytest.raises(CheckpointError, match="no save at"):
+        read("m")
+
+
 def test_a_copy_with_renamed_files_does_not_lead_back_to_the_original(tmp_path):
     put("run/m.ckpt", 0)
     put("copy/renamed.ckpt", 1)
