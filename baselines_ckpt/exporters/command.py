@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import os
 
-from ..errors import CheckpointError
+from .. import atomic
+from ..console import printable
 from . import files
 from .stock import ACTIVATIONS
 
@@ -20,13 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run_command(args: argparse.Namespace) -> int:
     path = files.destination(args.destination)
-    if os.path.lexists(path) and not args.force:
-        raise CheckpointError(f"{path} exists; add --force to replace it")
+    atomic.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
     network = files.read(args.source, args.activation, args.obs_shape)
     for assumption in network.assumptions:
         print(f"Assuming that {assumption}")
     files.write(network, path, overwrite=args.force)
     inputs = [f"obs ({network.obs_dtype} [{', '.join(map(str, ['batch', *network.obs_shape]))}])"]
     inputs += ["state", "mask"] if network.state_size else []
-    print(f"Wrote {path}: {', '.join(inputs)} -> {', '.join(network.outputs)}")
+    print(f"Wrote {printable(path)}: {', '.join(inputs)} -> {', '.join(network.outputs)}")
     return 0

@@ -8,6 +8,7 @@ from typing import Sequence
 from .. import atomic, formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError
+from ..formats import locate
 from . import onnx_backend, torch_backend
 from .network import Network
 from .recognition import recognise
@@ -20,7 +21,7 @@ def read(source: PathLike | Checkpoint, activation: str | None, obs_shape: Seque
 
 
 def destination(typed: PathLike) -> str:
-    path = os.path.expanduser(typed)
+    path = locate.expanded(typed)
     if _suffix(path) not in _BACK_ENDS:
         raise CheckpointError(f"cannot tell what to export to {path}; end its name with {' or '.join(_BACK_ENDS)}")
     return path

@@ -59,6 +59,12 @@ def test_the_signature_of_a_recurrent_image_policy(tmp_path):
     }
 
 
+@pytest.mark.parametrize("destination", [None, "", "a\0.onnx"])
+def test_what_is_no_path_is_refused(destination):
+    with pytest.raises(CheckpointError, match="is not a path"):
+        baselines_ckpt.export(records.CARTPOLE, destination)
+
+
 def test_only_force_overwrites(tmp_path):
     destination = tmp_path / "p.onnx"
     destination.write_text("precious")
