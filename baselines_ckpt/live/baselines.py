@@ -67,8 +67,8 @@ class Binding:
 
     def describe(self) -> dict[str, Any]:
         if "network" not in self.metadata:
-            spaces = [getattr(self.env, space, None) for space in ("observation_space", "action_space")]
-            self.metadata["network"] = network_facts.describe(self.tensors, spaces[0], spaces[1], self.normaliser)
+            action_space = getattr(self.env, "action_space", None)
+            self.metadata["network"] = network_facts.describe(self.tensors, action_space, self.normaliser)
         return self.metadata
 
 

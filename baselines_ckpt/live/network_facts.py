@@ -92,7 +92,7 @@ class _Custom(Exception):
     """The graph holds something that is not a known layer."""
 
 
-def describe(tensors: Mapping[str, Any], observation_space: Any, action_space: Any, normaliser: Any) -> dict[str, Any]:
+def describe(tensors: Mapping[str, Any], action_space: Any, normaliser: Any) -> dict[str, Any]:
     """The facts about the network between ``tensors["observation"]`` and the other tensors. Never raises."""
     facts: dict[str, Any] = {}
     try:

@@ -148,7 +148,7 @@ def record_graph(observations, fetches, tensors):
     session.run(tf.global_variables_initializer())
     step = stepper(fetches, tensors["observation"], tensors.get("state"), tensors.get("mask"))
     state_size = tensors["state"].shape.as_list()[1] if "state" in tensors else 0
-    facts = network_facts.describe(tensors, None, None, None) if "head" in tensors else None
+    facts = network_facts.describe(tensors, None, None) if "head" in tensors else None
     return record(session, observations, step, state_size, facts)
 
 

@@ -39,7 +39,7 @@ def greedy(network, shape=(3,)):
 
 
 def facts_of(tensors, action_space=None, normaliser=None):
-    facts = describe(tensors, None, action_space, normaliser)
+    facts = describe(tensors, action_space, normaliser)
     assert json.loads(json.dumps(facts, allow_nan=False)) == facts
     return facts
 
