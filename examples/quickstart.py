@@ -27,14 +27,20 @@ def new_model(*flags):
         return run.main([*PPO2, "--num_env=1", "--seed=0", *flags])
 
 
+def likelier_action(model, observation):
+    """``step`` samples one of the two actions. Without that chance, equal weights get equal returns."""
+    batch = model.act_model.X.shape.as_list()[0]  # ppo2 fixes it at the number of envs
+    actions, _, _, neglogps = model.step(np.tile(observation, (batch, 1)))
+    return actions[0] if np.exp(-neglogps[0]) > 0.5 else 1 - actions[0]
+
+
 def mean_return(model, episodes=10):
     env, total = gym.make("CartPole-v1"), 0
     env.seed(0)
-    batch = model.act_model.X.shape.as_list()[0]  # ppo2 fixes it at the number of envs
     for _ in range(episodes):
         observation, done = env.reset(), False
         while not done:
-            observation, reward, done, _ = env.step(model.step(np.tile(observation, (batch, 1)))[0][0])
+            observation, reward, done, _ = env.step(likelier_action(model, observation))
             total += reward
     return total / episodes
 
@@ -43,7 +49,7 @@ def main(folder):
     saving = ["--save_format=ckpt", f"--save_path={folder / 'cartpole'}", "--resume"]
     for total in range(60_000, 200_000, 20_000):  # most runs need only the first round
         returns = {"trained": mean_return(new_model(*TRAINING, f"--num_timesteps={total}", *saving))}
-        if returns["trained"] > 350:
+        if returns["trained"] > 400:
             break
     baselines_ckpt.convert(folder / "cartpole.ckpt", folder / "converted.joblib", "joblib", force=True)
     baselines_ckpt.convert(folder / "converted.joblib", folder / "back.ckpt", force=True)

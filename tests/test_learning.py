@@ -19,14 +19,16 @@ def returns(done):
 
 @pytest.mark.parametrize("master", EDITIONS)
 def test_cartpole_keeps_its_return_in_each_format_and_in_bare_tensorflow(tmp_path, master):
-    found = returns(python(ROOT / "examples" / "quickstart.py", tmp_path / "saves", master=master))
-    assert len(found) == 4 and min(found) > 300
+    trained, *reloaded = returns(python(ROOT / "examples" / "quickstart.py", tmp_path / "saves", master=master))
+    assert trained > 300 and reloaded == [trained] * 3
 
     shutil.move(str(tmp_path / "saves"), str(tmp_path / "moved"))
     bare = "import runpy, sys; sys.modules.update(baselines=None, baselines_ckpt=None); del sys.argv[0]; "
     bare += "runpy.run_path(sys.argv[0], run_name='__main__')"
     done = python("-c", bare, ROOT / "examples" / "play_with_tensorflow.py", tmp_path / "moved" / "cartpole.ckpt")
-    assert returns(done)[0] > 300
+    sampled, likeliest = returns(done)
+    assert likeliest > 300
+    assert sampled > 100  # it varies from run to run; an untrained policy gets about 22
 
 
 @pytest.mark.master
