@@ -37,6 +37,7 @@ setup(
         "msgpack>=1",
         "numpy>=1.16",
         "tqdm",
+        "typing-extensions",
         "wrapt>=1.16",
     ],
     extras_require={

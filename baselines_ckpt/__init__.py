@@ -3,12 +3,12 @@
 from . import compat, shim
 from ._version import __version__
 from .checkpoint import Checkpoint
-from .conversion import convert
 from .errors import CheckpointError, CheckpointWarning
 from .exporters import export, to_torch
 from .formats import configure, read, write
+from .live.transfer import capture, load, save
 from .snapshots import Snapshots
-from .transfer import capture, load, save
+from .tools.conversion import convert
 
 __all__ = [
     "Checkpoint",

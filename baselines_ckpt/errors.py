@@ -28,6 +28,11 @@ def abridged(items: Sequence[str], limit: int, separator: str = ", ") -> str:
     return separator.join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
 
 
+def printable(text: str) -> str:
+    """Escape what a terminal would act on, and leave every language's letters alone."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
 def require(module: str, *, extra: str, purpose: str) -> Any:
     """Import an optional dependency, or say which extra of this package brings it."""
     try:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any, Mapping
 
-from . import transfer
 from .checkpoint import PathLike
 from .errors import CheckpointError, require, warn
 from .formats import locate
+from .live import transfer
 from .snapshots import Snapshots
 
 __all__ = ["snapshot_callback"]

@@ -9,7 +9,8 @@ import sys
 from types import ModuleType
 from typing import Any, Sequence
 
-from . import console, shim
+from . import shim
+from .cli import console
 from .errors import CheckpointError, require
 from .shim.patching import MASTER, edition
 

@@ -13,10 +13,13 @@ import os
 import re
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
-from . import atomic, formats, live, roles, transfer
+from . import formats, live
 from .checkpoint import Checkpoint, PathLike
 from .errors import CheckpointError
 from .formats import ckpt, locate
+from .live import transfer
+from .network import roles
+from .storage import atomic
 
 _NAME = re.compile(
     r"(?P<save>snapshot-(?P<step>\d{12,})(_score=(?P<score>-?(inf|\d+(\.\d+)?(e[+-]\d+)?)))?"

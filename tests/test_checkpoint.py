@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from baselines_ckpt import Checkpoint, CheckpointError, roles
+from baselines_ckpt import Checkpoint, CheckpointError
+from baselines_ckpt.network import roles
 
 
 def test_names_lose_their_output_index_and_keep_their_order():

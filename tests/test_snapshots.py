@@ -8,8 +8,8 @@ import pytest
 from baselines_ckpt import CheckpointError, Snapshots, read
 from baselines_ckpt.snapshots import Snapshot, survivors
 
+from .storage.test_atomic import before_each_operation
 from .support import FORMATS, python
-from .test_atomic import before_each_operation
 
 
 def weights(number):

@@ -7,11 +7,10 @@ from typing import Any, Sequence
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import warn
 from . import files, torch_backend
-from .command import add_arguments, run_command
 from .network import Network
 from .recognition import summarise
 
-__all__ = ["add_arguments", "export", "run_command", "summarise", "to_torch"]
+__all__ = ["export", "summarise", "to_torch"]
 
 
 def export(

@@ -1,4 +1,4 @@
-"""Join the facts about a network (see ``live.network_facts``) to its weights, following the shapes through it."""
+"""Join the facts about a network (see ``network.tracing``) to its weights, following the shapes through it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from ..checkpoint import Checkpoint
-from ..live.network_facts import WEIGHT_AND_BIAS
+from ..network.tracing import WEIGHT_AND_BIAS
 from . import network as net
 from .stock import ACTIVATIONS
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from typing import Sequence
 
-from .. import atomic, formats
+from .. import formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError
 from ..formats import locate
+from ..storage import atomic
 from . import onnx_backend, torch_backend
 from .network import Network
 from .recognition import recognise

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any, Mapping, Sequence
 
-from .. import roles
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, abridged
+from ..network import roles
 from .assembly import Misfit, assemble
 from .network import Network
 from .stock import ACTIVATIONS, Guess

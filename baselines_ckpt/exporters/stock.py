@@ -1,4 +1,4 @@
-"""Work out from names and shapes the facts that a stock save does not record (see ``live.network_facts``)."""
+"""Work out from names and shapes the facts that a stock save does not record (see ``network.tracing``)."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from typing import Any, Iterator, Sequence
 
 from ..checkpoint import Checkpoint
-from ..live.network_facts import WEIGHT_AND_BIAS
+from ..network.tracing import WEIGHT_AND_BIAS
 
 #: The layers that --activation can name. The slope is the default of tf.nn.leaky_relu.
 ACTIVATIONS: dict[str, list[Any]] = {

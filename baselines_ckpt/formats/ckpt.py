@@ -14,9 +14,9 @@ import re
 from pathlib import Path
 from typing import Callable, Iterable
 
-from .. import atomic
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
+from ..storage import atomic
 from . import buffers, bundle, state_file, table, tensorflow, wire
 
 INDEX, META = ".index", ".meta"

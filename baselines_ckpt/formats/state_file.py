@@ -7,8 +7,8 @@ import os
 import re
 from pathlib import Path
 
-from .. import atomic
 from ..errors import CheckpointError
+from ..storage import atomic
 
 NAME = "checkpoint"
 _NEWEST, _ALL = b"model_checkpoint_path", b"all_model_checkpoint_paths"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any, Mapping, NamedTuple
 
-from .. import atomic
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError
+from ..storage import atomic
 from . import ckpt, joblib, locate, safetensors, state_dict, torch
 from .locate import WRITABLE
 

@@ -8,7 +8,7 @@ from typing import Mapping
 import numpy as np
 
 from ..checkpoint import Checkpoint
-from ..matching import Slot
+from .matching import Slot
 
 
 class Adapter(abc.ABC):

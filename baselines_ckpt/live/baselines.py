@@ -8,10 +8,11 @@ from typing import Any, Collection, Mapping, Sequence
 import numpy as np
 
 from ..checkpoint import Checkpoint, plain_name
-from ..matching import Slot
-from ..roles import NORMALISATION, OPTIMIZER, original_of, role
-from . import network_facts, normalisation
+from ..network import tracing
+from ..network.roles import NORMALISATION, OPTIMIZER, original_of, role
+from . import normalisation
 from .adapter import Adapter
+from .matching import Slot
 from .tensorflow import Variables, global_variables, variables_behind
 
 # Not an attribute of the model, because her pickles those.
@@ -68,7 +69,7 @@ class Binding:
     def describe(self) -> dict[str, Any]:
         if "network" not in self.metadata:
             action_space = getattr(self.env, "action_space", None)
-            self.metadata["network"] = network_facts.describe(self.tensors, action_space, self.normaliser)
+            self.metadata["network"] = tracing.describe(self.tensors, action_space, self.normaliser)
         return self.metadata
 
 

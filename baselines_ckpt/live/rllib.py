@@ -16,9 +16,9 @@ from ..checkpoint import Checkpoint, plain_name
 from ..errors import CheckpointError
 from ..formats.rllib import as_checkpoint, choose
 from ..formats.rllib_filter import agent_scopes
-from ..matching import Slot
 from . import rllib_filter, torch
 from .adapter import Adapter
+from .matching import Slot
 
 _TRIAL_EPISODES = 64  # a policy_mapping_fn may give another answer in each episode
 

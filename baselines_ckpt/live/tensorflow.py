@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checkpoint import plain_name
 from ..errors import CheckpointError, require
-from ..matching import Slot
+from .matching import Slot
 
 _SMALL_CONSTANT = 4096
 

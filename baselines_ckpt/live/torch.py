@@ -9,8 +9,8 @@ import numpy as np
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
 from ..formats import state_dict
-from ..matching import Slot
 from .adapter import Adapter
+from .matching import Slot
 
 
 def adapt(model: Any, policy: str | None) -> Adapter:

@@ -6,7 +6,6 @@ import argparse
 from typing import Callable
 
 from .. import formats
-from ..console import rename_pair
 from ..errors import CheckpointError
 
 
@@ -38,6 +37,13 @@ def check(args: argparse.Namespace) -> None:
     ]:
         if getattr(args, flag) and not getattr(args, needed):
             raise CheckpointError(f"--{flag} needs --{needed}; add it")
+
+
+def rename_pair(text: str) -> tuple[str, str]:
+    old, equals, new = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW")
+    return old, new
 
 
 def _count(text: str) -> int:

@@ -9,9 +9,10 @@ import statistics
 import sys
 from typing import Any, Callable, Collection
 
-from .. import formats, transfer
+from .. import formats
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, warn
+from ..live import transfer
 from ..live.baselines import Binding
 from ..snapshots import Snapshots
 from . import flags, ranks, signals

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Callable, Mapping, Sequence
 
-from .. import formats, live, transfer
+from .. import formats, live
 from ..checkpoint import Checkpoint, PathLike, plain_name
+from ..live import transfer
 from ..live.baselines import binding_of, session_adapter
-from ..matching import LoadReport
+from ..live.matching import LoadReport
 from . import signals, views
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 import baselines_ckpt
 from baselines_ckpt.compat import gym, tf, v1_mode
-from baselines_ckpt.live import network_facts
+from baselines_ckpt.network import tracing
 from tests.support import CHECKOUT, python
 
 from . import records
@@ -148,7 +148,7 @@ def record_graph(observations, fetches, tensors):
     session.run(tf.global_variables_initializer())
     step = stepper(fetches, tensors["observation"], tensors.get("state"), tensors.get("mask"))
     state_size = tensors["state"].shape.as_list()[1] if "state" in tensors else 0
-    facts = network_facts.describe(tensors, None, None) if "head" in tensors else None
+    facts = tracing.describe(tensors, None, None) if "head" in tensors else None
     return record(session, observations, step, state_size, facts)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import baselines_ckpt
-from baselines_ckpt.roles import policy_part
+from baselines_ckpt.network.roles import policy_part
 from tests.support import FORMATS
 
 from . import records, runners

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 import baselines_ckpt
-from baselines_ckpt import CheckpointError, CheckpointWarning, exporters
+from baselines_ckpt import CheckpointError, CheckpointWarning
+from baselines_ckpt.cli import export as command
 from tests.support import ROOT, python
 
 from . import records, runners
@@ -16,8 +17,8 @@ RECORDS = records.everything()
 
 def run(*arguments):
     parser = argparse.ArgumentParser()
-    exporters.add_arguments(parser)
-    return exporters.run_command(parser.parse_args(list(map(str, arguments))))
+    command.add_arguments(parser)
+    return command.run(parser.parse_args(list(map(str, arguments))))
 
 
 def signature(values):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from baselines_ckpt import Checkpoint, CheckpointError
 from baselines_ckpt.exporters import summarise
 from baselines_ckpt.exporters.recognition import recognise
-from baselines_ckpt.roles import policy_part
+from baselines_ckpt.network.roles import policy_part
 
 from . import records
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import baselines_ckpt
-from baselines_ckpt import CheckpointWarning, roles
+from baselines_ckpt import CheckpointWarning
 from baselines_ckpt.compat import tf
+from baselines_ckpt.network import roles
 
 from ..support import FORMATS, assert_same
 from .models import SETTINGS, learn, new_graph, variables

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .checkpoint import Checkpoint
-from .errors import CheckpointError
-from .matching import Slot, fits
-from .roles import OPTIMIZER, POLICY, original_of, role
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError
+from ..live.matching import Slot, fits
+from ..network.roles import OPTIMIZER, POLICY, original_of, role
 
 
 def named_like(weights: Checkpoint, like: Checkpoint) -> Checkpoint:

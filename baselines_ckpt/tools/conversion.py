@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Mapping
 
-from . import formats, matching, roles
-from .checkpoint import Checkpoint, PathLike
-from .errors import warn
+from .. import formats
+from ..checkpoint import Checkpoint, PathLike
+from ..errors import warn
+from ..live import matching
+from ..network import roles
 from .naming import named_like
 
 

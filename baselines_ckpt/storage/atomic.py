@@ -14,7 +14,7 @@ import shutil
 import sys
 from typing import Any, Iterable, Iterator
 
-from .errors import CheckpointError
+from ..errors import CheckpointError
 
 LEFTOVER = re.compile(r"(?s)\.(?P<name>.+)\.(lock|partial)")
 # Some network and virtual file systems can neither lock a file nor sync a folder. Saving there must still work.

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import argparse
 
-from .. import atomic
-from ..console import printable
-from . import files
-from .stock import ACTIVATIONS
+from ..errors import printable
+from ..exporters import files
+from ..exporters.stock import ACTIVATIONS
+from ..storage import atomic
+
+ABOUT = "write a policy for ONNX or torch"
+EXAMPLE = "pong pong.onnx"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace the destination if it exists")
 
 
-def run_command(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> int:
     path = files.destination(args.destination)
     atomic.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
     network = files.read(args.source, args.activation, args.obs_shape)

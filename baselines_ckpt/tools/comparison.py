@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .checkpoint import Checkpoint
+from ..checkpoint import Checkpoint
 
 
 class Difference(NamedTuple):

@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
-from . import formats
-from .checkpoint import Checkpoint
+from .. import formats
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError, NoWeights
+from ..formats import ckpt, ckpt_v1, locate, rllib, state_file
 from .comparison import identical
-from .errors import CheckpointError, NoWeights
-from .formats import ckpt, ckpt_v1, locate, rllib, state_file
 
 CONVERTED, DONE, NO_SAVE, FAILED = "converted", "already done", "without weights", "failed"
 

@@ -10,9 +10,9 @@ from typing import Collection, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
-from .checkpoint import Checkpoint, plain_name
-from .errors import CheckpointError, abridged
-from .roles import NORMALISATION, OPTIMIZER, POLICY, original_of, role
+from ..checkpoint import Checkpoint, plain_name
+from ..errors import CheckpointError, abridged
+from ..network.roles import NORMALISATION, OPTIMIZER, POLICY, original_of, role
 
 _LISTED = 8  # names of each kind in a message
 

@@ -2,27 +2,14 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import sys
 import warnings
 from typing import Any, Callable
 
-from .errors import CheckpointError, CheckpointWarning
+from ..errors import CheckpointError, CheckpointWarning, printable
 
 TROUBLE = 2  # as diff(1) and argparse have it
-
-
-def printable(text: str) -> str:
-    """Escape what a terminal would act on, and leave every language's letters alone."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-
-
-def rename_pair(text: str) -> tuple[str, str]:
-    old, equals, new = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW")
-    return old, new
 
 
 def run(command: Callable[[], int]) -> int:

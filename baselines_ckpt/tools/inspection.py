@@ -6,11 +6,11 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from .checkpoint import Checkpoint
-from .console import printable
-from .exporters import summarise
-from .formats import ckpt
-from .roles import NORMALISATION, OPTIMIZER, POLICY, role
+from ..checkpoint import Checkpoint
+from ..errors import printable
+from ..exporters import summarise
+from ..formats import ckpt
+from ..network.roles import NORMALISATION, OPTIMIZER, POLICY, role
 
 _UNNAMED = "unnamed"
 

@@ -18,7 +18,7 @@ import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError, formats, read, write
 
-from .support import FORMATS, environment, tensorflow_reads
+from ..support import FORMATS, environment, tensorflow_reads
 
 fcntl = pytest.importorskip("fcntl")
 each_format = pytest.mark.parametrize("format", FORMATS)
@@ -138,7 +138,7 @@ def test_content_is_synced_before_each_rename_and_the_folder_after(tmp_path, for
 
 WRITER = """if True:
     import itertools, sys
-    from tests.test_atomic import store
+    from tests.storage.test_atomic import store
     for number in itertools.count(int(sys.argv[3]), 2):
         store(sys.argv[1], sys.argv[2], number, 20_000)
         print(flush=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Mapping, Sequence
 
-from . import formats, live, matching
-from .checkpoint import Checkpoint, PathLike
-from .errors import CheckpointError, warn
-from .formats import buffers
+from .. import formats, live
+from ..checkpoint import Checkpoint, PathLike
+from ..errors import CheckpointError, warn
+from ..formats import buffers
+from . import matching
 
 
 def capture(model: Any, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:

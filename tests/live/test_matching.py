@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError
-from baselines_ckpt.matching import Slot, plan, renamed
+from baselines_ckpt.live.matching import Slot, plan, renamed
 
-from .support import assert_same
+from ..support import assert_same
 
 
 def arrays(shapes):

@@ -11,7 +11,7 @@ import pytest
 
 from baselines_ckpt import Checkpoint, cli, read, write
 
-from .support import assert_same, python
+from ..support import assert_same, python
 
 PPO2 = {
     "ob_rms/mean": np.zeros(4),

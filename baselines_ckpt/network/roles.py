@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import re
 
-from .checkpoint import Checkpoint
-from .errors import CheckpointError
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError
 
 POLICY = "policy"
 OPTIMIZER = "optimizer"  # everything that only training needs, target networks included

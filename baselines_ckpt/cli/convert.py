@@ -1,0 +1,70 @@
+"""``baselines-ckpt convert``."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import sys
+
+from .. import formats
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError, printable
+from ..shim.flags import rename_pair
+from ..tools import bulk, conversion
+from . import arguments
+
+ABOUT = "write a save in another format, bit for bit"
+EXAMPLE = "pong pong.ckpt"
+
+_NO_NETWORK = "A converted .meta holds the variables but no network. For the full graph, model.load it and model.save."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source")
+    parser.add_argument("destination")
+    parser.add_argument("--to", metavar="|".join(formats.WRITABLE), help="default: by suffix, or else joblib")
+    parser.add_argument("--force", action="store_true", help="replace an existing save")
+    parser.add_argument("--policy-only", action="store_true", help="leave out optimizer state")
+    parser.add_argument(
+        "--rename", action="append", type=rename_pair, metavar="OLD=NEW", help="rename a name or a scope"
+    )
+    parser.add_argument("--like", metavar="OTHER_SAVE", help="give an unnamed list the names of this save")
+    parser.add_argument("--recursive", action="store_true", help="convert a whole tree of runs into another folder")
+    arguments.add_policy(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.recursive:
+        return _convert_tree(args)
+    format = formats.destination(args.destination, args.to).format
+    options = {name: getattr(args, name) for name in ("force", "policy", "policy_only", "like")}
+    path = conversion.convert(args.source, args.destination, args.to, rename=dict(args.rename or ()), **options)
+    print(f"Wrote {printable(path)} ({format}).", *[_NO_NETWORK] * (format == "ckpt"), sep="\n")
+    return 0
+
+
+def _convert_tree(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    format = formats.chosen_format(args.destination, args.to)
+    if format is None:
+        raise CheckpointError(f"--recursive needs a format; add --to {'|'.join(formats.WRITABLE)}")
+    like = None if args.like is None else formats.read(args.like)
+
+    def read(file: str) -> Checkpoint:
+        return conversion.edited(
+            formats.read_exactly(file, args.policy), args.policy_only, dict(args.rename or ()), like
+        )
+
+    tree = bulk.Tree(args.source, args.destination, format)
+    counts: collections.Counter[str] = collections.Counter()
+    for file in tqdm(tree.files, unit="file", disable=None):
+        status, reason = tree.convert(file, read, args.force)
+        counts[status] += 1
+        if reason:
+            failed = status == bulk.FAILED
+            tqdm.write(f"{'error' if failed else 'skipped'}: {printable(reason)}", sys.stderr if failed else sys.stdout)
+    if format == "ckpt" and counts[bulk.CONVERTED]:
+        print(_NO_NETWORK)
+    print(", ".join(f"{counts[status]} {status}" for status in (bulk.CONVERTED, bulk.DONE, bulk.NO_SAVE, bulk.FAILED)))
+    return int(bool(counts[bulk.FAILED]) or not counts[bulk.CONVERTED] + counts[bulk.DONE])

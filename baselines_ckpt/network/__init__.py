@@ -1,0 +1,1 @@
+"""The description of a policy, and the ways to arrive at one."""

@@ -1,0 +1,1 @@
+"""Files: atomic commits and locks."""
