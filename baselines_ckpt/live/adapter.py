@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from typing import Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
@@ -28,6 +28,10 @@ class Adapter(abc.ABC):
     @abc.abstractmethod
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         """Assign some of the slots. Each value already has its slot's shape and dtype."""
+
+    def metadata(self) -> Mapping[str, Any]:
+        """What a save would record about the model. Every load asks for it, so it must be cheap."""
+        return {}
 
     def meta_graph(self, policy_only: bool) -> bytes | None:
         """The network, as the ``.meta`` of a TensorFlow checkpoint, if the model has one."""
