@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import numbers
 import os
 from typing import Any, Iterable, Iterator, Mapping, Sequence, Union
 
@@ -10,6 +12,9 @@ import numpy as np
 from .errors import CheckpointError
 
 PathLike = Union[str, "os.PathLike[str]"]
+
+_MAX_STEP = 2**63 - 1  # what TensorFlow and NumPy can count to
+_MAX_ALGORITHM_LENGTH = 100
 
 
 def plain_name(name: str) -> str:
@@ -22,6 +27,10 @@ def _position_name(position: int) -> str:
     return f"unnamed/{position:06d}"
 
 
+def _same_bits(one: np.ndarray, other: np.ndarray) -> bool:
+    return one.shape == other.shape and one.dtype == other.dtype and one.tobytes() == other.tobytes()
+
+
 class Checkpoint(Mapping[str, np.ndarray]):
     """An ordered, read-only mapping of names to numeric arrays, plus a little metadata.
 
@@ -29,8 +38,11 @@ class Checkpoint(Mapping[str, np.ndarray]):
     >>> list(weights)
     ['pi/w']
 
+    Two are equal if their names, shapes, dtypes and bits agree, whatever their order, metadata and origin.
+
     Attributes:
-        metadata: JSON values that travel with the weights in every format that we write.
+        metadata: JSON values that travel with the weights in every format that we write. They can be anything, so
+            ``step``, ``score`` and ``algorithm`` give those entries only if they make sense.
         format: the kind of file that the weights were read from, if any.
         path: that file, or a TensorFlow checkpoint's prefix.
         writer: what wrote that file, where it is known.
@@ -39,7 +51,7 @@ class Checkpoint(Mapping[str, np.ndarray]):
 
     def __init__(
         self,
-        arrays: Mapping[str, Any],
+        arrays: Mapping[str, object],
         metadata: Mapping[str, Any] | None = None,
         *,
         format: str | None = None,
@@ -66,16 +78,46 @@ class Checkpoint(Mapping[str, np.ndarray]):
         self.left_out = tuple(left_out)
 
     @classmethod
-    def unnamed(cls, arrays: Iterable[Any], metadata: Mapping[str, Any] | None = None, **origin: Any) -> Checkpoint:
+    def unnamed(cls, arrays: Iterable[object], metadata: Mapping[str, Any] | None = None, **origin: Any) -> Checkpoint:
         """Weights that are known only by their position, as early Baselines saved them."""
-        return cls({_position_name(position): array for position, array in enumerate(arrays)}, metadata, **origin)
+        by_position = {_position_name(position): array for position, array in enumerate(arrays)}
+        return cls(by_position, metadata, **origin)
 
     @property
     def named(self) -> bool:
         """False if the names only stand for positions."""
         return not self or any(name != _position_name(position) for position, name in enumerate(self._arrays))
 
-    def replace(self, arrays: Mapping[str, Any]) -> Checkpoint:
+    @property
+    def step(self) -> int | None:
+        """The recorded step, if it is a whole number that is not negative."""
+        step = self.metadata.get("step")
+        if isinstance(step, float) and step.is_integer():  # as in step=1e6
+            step = int(step)
+        if isinstance(step, bool) or not isinstance(step, (int, np.integer)):
+            return None
+        return int(step) if 0 <= step <= _MAX_STEP else None
+
+    @property
+    def score(self) -> float | None:
+        """The recorded score, if it is a number other than NaN."""
+        score = self.metadata.get("score")
+        if isinstance(score, bool) or not isinstance(score, numbers.Real):
+            return None
+        try:
+            return None if math.isnan(score) else float(score)
+        except OverflowError:
+            return None
+
+    @property
+    def algorithm(self) -> str | None:
+        """The recorded algorithm, if it is a short line of text."""
+        name = self.metadata.get("algorithm")
+        if isinstance(name, str) and 0 < len(name) <= _MAX_ALGORITHM_LENGTH and name.isprintable():
+            return name
+        return None
+
+    def replace(self, arrays: Mapping[str, object]) -> Checkpoint:
         """Other arrays with the same metadata and origin."""
         return Checkpoint(arrays, self.metadata, format=self.format, path=self.path, left_out=self.left_out)
 
@@ -87,6 +129,17 @@ class Checkpoint(Mapping[str, np.ndarray]):
 
     def __len__(self) -> int:
         return len(self._arrays)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        try:
+            theirs = other if isinstance(other, Checkpoint) else Checkpoint(other)
+        except CheckpointError:
+            return False
+        if self.keys() != theirs.keys():
+            return False
+        return all(_same_bits(array, theirs[name]) for name, array in self.items())
 
     def __repr__(self) -> str:
         origin = f" from {self.path!r}" if self.path else ""

@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
 import warnings
+from types import FrameType
 from typing import Any, Sequence
+
+_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+# These stand between a caller and our code when it uses a context manager or a hooked function.
+_GO_BETWEENS = ("contextlib", "wrapt")
 
 
 class CheckpointError(Exception):
@@ -20,12 +27,24 @@ class CheckpointWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, CheckpointWarning, stacklevel=2)
+    """Issue a CheckpointWarning at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and _is_ours(frame):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, CheckpointWarning, stacklevel=level)
+
+
+def _is_ours(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return frame.f_code.co_filename.startswith(_PACKAGE_FOLDER) or package in _GO_BETWEENS
 
 
 def abridged(items: Sequence[str], limit: int, separator: str = ", ") -> str:
     """The first few items of a list in a message, and how many are left out."""
-    return separator.join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
+    shown = separator.join(items[:limit])
+    if len(items) > limit:
+        return f"{shown} and {len(items) - limit} more"
+    return shown
 
 
 def printable(text: str) -> str:

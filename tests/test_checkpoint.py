@@ -52,3 +52,29 @@ def test_unnamed_weights_sort_in_their_own_order():
 )
 def test_roles(name, role, original):
     assert (roles.role(name), roles.original_of(name)) == (role, original)
+
+
+@pytest.mark.parametrize(
+    "key, recorded, expected",
+    [
+        *(("step", good, int(good)) for good in (0, 7, 1e6, np.int64(3))),
+        *(("step", bad, None) for bad in ("7", -1, True, 1.5, 10**30, 1e30, float("inf"), float("nan"), None, [1])),
+        *(("score", good, float(good)) for good in (-21, 0.5, np.float32(2), float("inf"))),
+        *(("score", bad, None) for bad in ("1", True, 10**400, float("nan"), {})),
+        ("algorithm", "ppo2", "ppo2"),
+        *(("algorithm", bad, None) for bad in (3, ["ppo2"], "", "a\nb", "a" * 1000)),
+    ],
+)
+def test_metadata_is_kept_as_it_is_but_offered_only_if_it_makes_sense(key, recorded, expected):
+    weights = Checkpoint({"w": 1}, {key: recorded})
+    found = getattr(weights, key)
+    assert (found, type(found)) == (expected, type(expected)) and weights.metadata[key] is recorded
+
+
+def test_equality_is_of_names_shapes_dtypes_and_bits():
+    arrays = {"w": np.array([1, np.nan]), "b": np.zeros(2)}
+    weights = Checkpoint(arrays)
+    assert weights == Checkpoint({"b": np.zeros(2), "w": arrays["w"].copy()}, {"step": 1}) and weights == arrays
+    for other in (np.ones(2), np.zeros((1, 2)), np.zeros(2, "i8"), "text"):
+        assert weights != {**arrays, "b": other}
+    assert weights != {"w": arrays["w"]} and weights != 3

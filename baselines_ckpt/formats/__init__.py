@@ -1,5 +1,6 @@
 """Files as sources and targets of weights."""
 
+from .aside import set_aside
 from .locate import WRITABLE
 from .reading import read, read_exactly
 from .writing import (
@@ -23,6 +24,7 @@ __all__ = [
     "known_format",
     "read",
     "read_exactly",
+    "set_aside",
     "store",
     "write",
 ]

@@ -16,7 +16,7 @@ from typing import Callable, Iterable
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
-from ..storage import atomic
+from ..storage import atomic, files
 from . import buffers, bundle, state_file, table, tensorflow, wire
 
 INDEX, META = ".index", ".meta"
@@ -31,7 +31,7 @@ def read(prefix: str) -> Checkpoint:
             try:
                 return decode(index.read(), prefix, buffers.read_file, glob.iglob(glob.escape(prefix) + ".data-*"))
             except (CheckpointError, FileNotFoundError):
-                if atomic.still_at(prefix + INDEX, index):  # or else a writer has moved on, and so do we
+                if files.still_at(prefix + INDEX, index):  # or else a writer has moved on, and so do we
                     raise
 
 
@@ -81,8 +81,9 @@ def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite:
         if new_meta:
             stage.enter_context(atomic.staged(meta, [meta_graph]))
         if shards_before == 1:
+            atomic.discard(spare)
+            atomic.duplicate(staged_data, spare)
             stage.enter_context(atomic.staged(spare, [index_for(2)]))
-            _link(staged_data, spare)
             atomic.commit(index, staged_as=spare)
         if new_meta:
             atomic.commit(meta)
@@ -93,16 +94,6 @@ def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite:
         for unused in (meta, spare):
             atomic.unstage(unused)
         state_file.add(prefix)
-
-
-def _link(source: str, path: str) -> None:
-    atomic.discard(path)
-    try:
-        os.link(source, path)
-    except OSError:  # FAT and many network mounts have no hard links
-        with open(path, "wb") as file:
-            atomic.fill(file, [buffers.read_file(source)])
-    atomic.sync_folder(os.path.dirname(path))
 
 
 def _content(path: str) -> bytes:

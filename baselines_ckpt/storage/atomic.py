@@ -9,19 +9,20 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-import re
 import shutil
 import sys
-from typing import Any, Iterable, Iterator
+from typing import BinaryIO, Iterable, Iterator
+
+import numpy as np
 
 from ..errors import CheckpointError
+from . import locks, scratch, signals
+from .files import Chunk
 
-LEFTOVER = re.compile(r"(?s)\.(?P<name>.+)\.(lock|partial)")
-# Some network and virtual file systems can neither lock a file nor sync a folder. Saving there must still work.
-_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
+LEFTOVER = scratch.LEFTOVER
 
 
-def write(path: str, chunks: Iterable[Any], overwrite: bool = True) -> None:
+def write(path: str, chunks: Iterable[Chunk], overwrite: bool = True) -> None:
     """Make these buffers the content of ``path``, durably."""
     path = os.path.realpath(path) if os.path.islink(path) else path
     with locked(path):
@@ -32,23 +33,29 @@ def write(path: str, chunks: Iterable[Any], overwrite: bool = True) -> None:
 
 @contextlib.contextmanager
 def locked(path: str) -> Iterator[None]:
-    """Make the path's folder and be the path's only writer. An OSError inside becomes a CheckpointError."""
-    try:
-        _make_folder(os.path.dirname(path))
-        with contextlib.nullcontext() if sys.platform == "win32" else _lock(_beside(path, "lock")):
-            yield
-    except OSError as error:
-        raise CheckpointError(f"cannot write {path}: {error.strerror or error}; check its folder and disk") from error
+    """Make the path's folder and be the path's only writer. An OSError inside becomes a CheckpointError.
+
+    Signal handlers run once the lock is given up, so that they too can save.
+    """
+    with signals.postponed():
+        try:
+            _make_folder(os.path.dirname(path))
+            with locks.held(path):
+                yield
+        except OSError as error:
+            reason = error.strerror or error
+            raise CheckpointError(f"cannot write {path}: {reason}; check its folder and disk") from error
 
 
 @contextlib.contextmanager
-def staged(path: str, chunks: Iterable[Any]) -> Iterator[str]:
+def staged(path: str, chunks: Iterable[Chunk]) -> Iterator[str]:
     """Put content on the disk beside ``path``, ready for ``commit``."""
-    partial = _beside(path, "partial")
     unstage(path)  # not truncated, because a dead writer may have linked it into a save
+    shared, personal = scratch.names(path, "partial")
+    partial = personal if os.path.lexists(shared) else shared
     try:
         with open(partial, "xb") as file:
-            fill(file, chunks)
+            _fill(file, chunks)
         with contextlib.suppress(OSError):  # there is no earlier file, or the file system has no modes
             shutil.copymode(path, partial)
         yield partial
@@ -57,24 +64,56 @@ def staged(path: str, chunks: Iterable[Any]) -> Iterator[str]:
 
 
 def unstage(path: str) -> None:
-    discard(_beside(path, "partial"))
+    for partial in scratch.names(path, "partial"):
+        if os.path.lexists(partial):
+            with contextlib.suppress(PermissionError):  # another user's, in a folder such as /tmp
+                discard(partial)
 
 
-def fill(file: Any, chunks: Iterable[Any]) -> None:
-    file.writelines(chunks)
+def _fill(file: BinaryIO, chunks: Iterable[Chunk]) -> None:
+    for chunk in chunks:
+        file.write(chunk.data if isinstance(chunk, np.ndarray) else chunk)
     file.flush()
     os.fsync(file.fileno())
 
 
 def commit(path: str, staged_as: str | None = None) -> None:
     """Put in place what was staged for ``path``, or for ``staged_as``."""
-    os.replace(_beside(staged_as or path, "partial"), path)
+    shared, personal = scratch.names(staged_as or path, "partial")
+    os.replace(personal if os.path.lexists(personal) else shared, path)
     sync_folder(os.path.dirname(path))
+
+
+def duplicate(source: str, path: str) -> None:
+    """Give a file a second name, which must be free: a hard link where there are any, and otherwise a copy."""
+    try:
+        os.link(os.path.realpath(source), path)
+    except FileExistsError:
+        raise
+    except OSError:  # FAT and many network mounts have no hard links
+        with open(source, "rb") as original, staged(path, _blocks(original)) as partial:
+            with contextlib.suppress(OSError):
+                shutil.copystat(source, partial)
+            if os.path.lexists(path):
+                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), path) from None
+            commit(path)
+    else:
+        sync_folder(os.path.dirname(path))
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: file.read(1 << 20), b"")
 
 
 def check_replaceable(path: str, overwrite: bool = True) -> None:
     """A rename would replace what a plain write leaves alone, such as a device or a file made read-only."""
-    if not overwrite and os.path.lexists(path):
+    try:
+        os.lstat(path)
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise CheckpointError(f"cannot write {path}: {error.strerror}; choose a shorter name") from error
+        return
+    if not overwrite:
         raise CheckpointError(f"{path} exists; add --force (force=True) to replace it")
     if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
         raise CheckpointError(f"cannot write {path}: it is read-only or not a regular file; choose another path")
@@ -89,15 +128,10 @@ def sync_folder(folder: str) -> None:
     if sys.platform != "win32":
         descriptor = os.open(folder or ".", os.O_RDONLY)
         try:
-            with _where_supported():
+            with locks.where_supported():
                 os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def _beside(path: str, suffix: str) -> str:
-    folder, name = os.path.split(path)
-    return os.path.join(folder, f".{name}.{suffix}")
 
 
 def _make_folder(folder: str) -> None:
@@ -105,36 +139,3 @@ def _make_folder(folder: str) -> None:
         _make_folder(os.path.dirname(folder))
         os.makedirs(folder, exist_ok=True)
         sync_folder(os.path.dirname(folder))
-
-
-@contextlib.contextmanager
-def _lock(path: str) -> Iterator[None]:
-    import fcntl
-
-    while True:
-        with open(path, "ab") as file:
-            with _where_supported():
-                fcntl.flock(file, fcntl.LOCK_EX)
-            if still_at(path, file):  # or else the writer we waited for has removed it
-                try:
-                    yield
-                    return
-                finally:
-                    discard(path)
-
-
-def still_at(path: str, file: Any) -> bool:
-    """Whether ``path`` still names this open file."""
-    try:
-        return os.path.samestat(os.fstat(file.fileno()), os.stat(path))
-    except FileNotFoundError:
-        return False
-
-
-@contextlib.contextmanager
-def _where_supported() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in _UNSUPPORTED:
-            raise
