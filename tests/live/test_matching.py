@@ -1,8 +1,11 @@
+import sys
+
 import numpy as np
 import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError
 from baselines_ckpt.live.matching import Slot, plan, renamed
+from baselines_ckpt.network.roles import role
 
 from ..support import assert_same
 
@@ -38,7 +41,7 @@ def test_a_mismatch_lists_every_fault_and_the_remedies():
     assert "rename=" in message and "only=" in message
 
 
-def test_the_suggested_rename_mends_the_load():
+def test_the_suggested_rename_fixes_the_load():
     saved = Checkpoint(arrays({"net/dense/w": (4, 8), "net/dense/b": (8,), "net/pi/w": (8, 2)}))
     with pytest.raises(CheckpointError, match=r"rename=\{'net/dense': 'net/fc'\}"):
         plan(saved, slots(POLICY))
@@ -127,3 +130,85 @@ def test_renaming(rename, names):
 def test_a_rename_that_misses_or_collides_is_refused(rename, cause):
     with pytest.raises(CheckpointError, match=cause):
         renamed(Checkpoint({"a/w": 1, "b/w": 2}), rename)
+
+
+def layers(scope, count):
+    """Every layer ends in the same two names, so any layer's scope might be a move of any other's."""
+    shapes = {}
+    for number in range(count):
+        shapes[f"{scope}/layer{number:04d}/w"] = (1,)
+        shapes[f"{scope}/layer{number:04d}/b"] = (1,)
+    return shapes
+
+
+def load_exactly(count):
+    assert not plan(Checkpoint(arrays(layers("net", count))), slots(layers("net", count))).warnings
+
+
+def load_from_another_scope(count):
+    (warning,) = plan(Checkpoint(arrays(layers("old", count))), slots(layers("net", count))).warnings
+    assert "'old' into the model's scope 'net'" in warning
+
+
+def load_with_a_rename_for_every_name(count):
+    rename = dict(zip(layers("old", count), layers("net", count)))
+    assert not plan(Checkpoint(arrays(layers("old", count))), slots(layers("net", count)), rename).warnings
+
+
+def load_only_every_name(count):
+    shapes = layers("net", count)
+    assert len(plan(Checkpoint(arrays(shapes)), slots(shapes), only=list(shapes)).values) == len(shapes)
+
+
+def load_by_position(count):
+    shapes = layers("net", count)
+    assert not plan(Checkpoint.unnamed(arrays(shapes).values()), slots(shapes)).warnings
+
+
+def explain_a_mismatch(count):
+    with pytest.raises(CheckpointError, match=r"(?s)nearest: 'old/layer0000/w'.*rename=\{'old': 'net'\}"):
+        plan(Checkpoint(arrays(layers("old", count - 1))), slots(layers("net", count)))
+
+
+def lines_run(function, *arguments):
+    """How many lines of Python a call runs, which unlike its time is the same on every machine."""
+    lines = 0
+
+    def count(frame, event, argument):
+        nonlocal lines
+        lines += event == "line"
+        return count
+
+    role.cache_clear()  # or the count would depend on the names that earlier tests used
+    previous = sys.gettrace()
+    sys.settrace(count)
+    try:
+        function(*arguments)
+    finally:
+        sys.settrace(previous)
+    return lines
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        load_exactly,
+        load_from_another_scope,
+        load_with_a_rename_for_every_name,
+        load_only_every_name,
+        load_by_position,
+        explain_a_mismatch,
+    ],
+)
+def test_the_work_grows_in_step_with_the_number_of_tensors(load):
+    # Eight times the tensors would be 64 times the work if each were compared with every other.
+    assert lines_run(load, 400) < 10 * lines_run(load, 50)
+
+
+def test_the_nearest_name_is_found_among_thousands_that_are_alike():
+    saved = {**layers("net", 1000), "net/layer0123/bias": (1,)}
+    del saved["net/layer0123/b"]
+    with pytest.raises(CheckpointError, match="nearest: 'net/layer0123/bias'"):
+        plan(Checkpoint(arrays(saved)), slots(layers("net", 1000)))
+    with pytest.raises(CheckpointError, match="nearest: 'net/layer0321/w'"):
+        plan(Checkpoint(arrays(saved)), slots(saved), only="nte/layer0321/w")
