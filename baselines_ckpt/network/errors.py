@@ -1,0 +1,10 @@
+"""The error of a save whose network cannot be rebuilt."""
+
+from ..errors import CheckpointError
+
+#: The remedy for most of them.
+SAVE_IT_AGAIN = "load it into its model and save it with baselines_ckpt, which records the network"
+
+
+class UnusableNetwork(CheckpointError):
+    """The message is a clause about the save, such as "it lacks pi/w", to follow "cannot export PATH: "."""

@@ -1,0 +1,102 @@
+"""Heads: what the outputs of a network's two branches mean, and so what an exported policy returns.
+
+Saves store a head's ``kind`` under "head", and each of its fields under the field's name.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+
+class Port(NamedTuple):
+    """An input or an output of an exported policy."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]  # without the batch
+
+
+_CHOICE = Port("action", "int64", ())
+_VALUE = Port("value", "float32", ())
+
+
+def _vector(name: str, width: int) -> Port:
+    return Port(name, "float32", (width,))
+
+
+@dataclass(frozen=True)
+class Head:
+    kind: ClassVar[str]
+
+    def outputs(self, width: int) -> list[Port]:
+        """The outputs for a policy branch of this width. A network with no value branch leaves "value" out."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Categorical(Head):
+    """The policy branch gives logits."""
+
+    kind = "categorical"
+
+    def outputs(self, width: int) -> list[Port]:
+        return [_CHOICE, _vector("logits", width), _VALUE]
+
+
+@dataclass(frozen=True)
+class CategoricalWithQ(Head):
+    """The value branch gives a value for each action, as acer's does.
+
+    Only the weights show that, so this head is described as Categorical until it is assembled.
+    """
+
+    kind = "acer"
+
+    def outputs(self, width: int) -> list[Port]:
+        return [_CHOICE, _vector("logits", width), _vector("q", width), _VALUE]
+
+
+@dataclass(frozen=True)
+class Gaussian(Head):
+    """The policy branch gives the mean, and a variable of the shape [1, width] the log of the deviation."""
+
+    kind = "gaussian"
+    logstd: str  # that variable's name, after the network's scope
+
+    def outputs(self, width: int) -> list[Port]:
+        return [_vector("action", width), _vector("mean", width), _vector("logstd", width), _VALUE]
+
+
+@dataclass(frozen=True)
+class QValues(Head):
+    """The policy branch gives the value of each action."""
+
+    kind = "q"
+
+    def outputs(self, width: int) -> list[Port]:
+        return [_CHOICE, _vector("q", width)]
+
+
+@dataclass(frozen=True)
+class Dueling(Head):
+    """The policy branch gives the advantage of each action, and the value branch the value of the state."""
+
+    kind = "dueling"
+
+    def outputs(self, width: int) -> list[Port]:
+        return [_CHOICE, _vector("q", width)]
+
+
+@dataclass(frozen=True)
+class Deterministic(Head):
+    """The policy branch gives the action as a fraction of its upper bound."""
+
+    kind = "deterministic"
+
+    def outputs(self, width: int) -> list[Port]:
+        return [_vector("action", width)]
+
+
+#: Those that a save can record.
+HEADS = (Categorical, Gaussian, QValues, Dueling, Deterministic)

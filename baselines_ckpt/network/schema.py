@@ -1,0 +1,73 @@
+"""The description of a network: all that its weights cannot tell.
+
+observation ── vec_normalize ── shared ─┬─ policy ─┬─ head
+                                        └─ value ──┘
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .heads import Head
+from .layers import Layers
+
+
+@dataclass(frozen=True)
+class Observation:
+    shape: tuple[int, ...]  # without the batch
+    dtype: str
+
+
+@dataclass(frozen=True)
+class VecNormalize:
+    """Standardises observations by ``ob_rms/mean`` and ``ob_rms/std``, which is a variance, and clips them."""
+
+    clip: float = 10.0
+    epsilon: float = 1e-8
+
+
+@dataclass(frozen=True)
+class ActionBounds:
+    """The finite bounds of a continuous action space, flattened."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def from_arrays(cls, low: np.ndarray, high: np.ndarray) -> ActionBounds:
+        return cls(tuple(low.ravel().tolist()), tuple(high.ravel().tolist()), low.shape)
+
+
+@dataclass(frozen=True)
+class Network:
+    """A network that is known layer by layer.
+
+    ``Network(Observation((4,), "float32"), QValues(), policy=(Dense("fc/"), ACTIVATIONS["relu"], Dense("out/")))``
+    """
+
+    observation: Observation
+    head: Head
+    shared: Layers = ()
+    policy: Layers = ()
+    value: Layers | None = None
+    scope: str = ""  # what the names of all its layers' variables start with
+    vec_normalize: VecNormalize | None = None
+    action_bounds: ActionBounds | None = None
+
+
+@dataclass(frozen=True)
+class UntracedNetwork:
+    """What is known about a model whose layers were not read from its graph."""
+
+    observation: Observation | None = None
+    vec_normalize: VecNormalize | None = None
+    action_bounds: ActionBounds | None = None
+    #: The first thing in the graph that is no known layer. None if the model did not say where its outputs are.
+    custom: str | None = None
+
+
+#: How ``custom`` begins when the fault may be the tracer's, so that the network could still be an ordinary one.
+UNREADABLE_GRAPH = "a graph that could not be read"
