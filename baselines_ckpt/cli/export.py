@@ -5,30 +5,49 @@ from __future__ import annotations
 import argparse
 
 from ..errors import printable
-from ..exporters import files
-from ..exporters.stock import ACTIVATIONS
+from ..exporters import read_policy, targets
+from ..formats import locate
+from ..network import Hints
+from ..network.layers import ACTIVATIONS
+from ..network.operations import Policy
 from ..storage import atomic
 
-ABOUT = "write a policy for ONNX or torch"
+ABOUT = "write a policy for " + " or ".join(target.name for target in targets.TARGETS)
 EXAMPLE = "pong pong.onnx"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", help="a save that has names, in any format")
-    parser.add_argument("destination", help="NAME.onnx, or NAME.pt2 for a torch.export program")
+    parser.add_argument("destination", help=_destination_help())
     parser.add_argument("--activation", choices=list(ACTIVATIONS), help="of a stock save's mlp (default: Baselines')")
     parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
     parser.add_argument("--force", action="store_true", help="replace the destination if it exists")
 
 
 def run(args: argparse.Namespace) -> int:
-    path = files.destination(args.destination)
+    path = locate.expanded(args.destination)
+    target = targets.for_path(path)
     atomic.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
-    network = files.read(args.source, args.activation, args.obs_shape)
-    for assumption in network.assumptions:
+    policy = read_policy(args.source, Hints.parse(args.activation, args.obs_shape))
+    for assumption in policy.assumptions:
         print(f"Assuming that {assumption}")
-    files.write(network, path, overwrite=args.force)
-    inputs = [f"obs ({network.obs_dtype} [{', '.join(map(str, ['batch', *network.obs_shape]))}])"]
-    inputs += ["state", "mask"] if network.state_size else []
-    print(f"Wrote {printable(path)}: {', '.join(inputs)} -> {', '.join(network.outputs)}")
+    target.write(policy, path, overwrite=args.force)
+    print(f"Wrote {printable(path)}: {_signature(policy)}")
     return 0
+
+
+def _destination_help() -> str:
+    choices = []
+    for target in targets.TARGETS:
+        names = " or ".join("NAME" + suffix for suffix in target.suffixes)
+        choices.append(f"{names} for {target.name} (needs the extra '{target.extra}')")
+    return ", ".join(choices)
+
+
+def _signature(policy: Policy) -> str:
+    """For example: obs (float32 [batch, 4]) -> action, logits, value"""
+    obs, *other_inputs = policy.inputs
+    shape = ", ".join(["batch", *map(str, obs.shape)])
+    inputs = [f"{obs.name} ({obs.dtype} [{shape}])"] + [port.name for port in other_inputs]
+    outputs = [port.name for port in policy.outputs]
+    return f"{', '.join(inputs)} -> {', '.join(outputs)}"

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import TYPE_CHECKING, Sequence
 
+from .. import formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import warn
-from . import files, torch_backend
-from .network import Network
-from .recognition import summarise
+from ..formats import locate
+from ..network import Hints, recognise, summarise
+from ..network.operations import Policy
+from . import targets, torch_backend
 
-__all__ = ["export", "summarise", "to_torch"]
+if TYPE_CHECKING:
+    import torch
+
+__all__ = ["export", "read_policy", "summarise", "to_torch"]
 
 
 def export(
@@ -27,8 +32,11 @@ def export(
     Only a stock save needs ``activation`` and ``obs_shape``, and only if they are not Baselines' defaults. Whatever
     has to be assumed is issued as a CheckpointWarning.
     """
-    path = files.destination(destination)
-    files.write(_announced(files.read(source, activation, obs_shape)), path)
+    path = locate.expanded(destination)
+    target = targets.for_path(path)
+    policy = read_policy(source, Hints.parse(activation, obs_shape))
+    _warn_of_assumptions(policy)
+    target.write(policy, path, overwrite=True)
     return path
 
 
@@ -38,16 +46,21 @@ def to_torch(
     activation: str | None = None,
     obs_shape: Sequence[int] | None = None,
     torchrl: bool = False,
-) -> Any:
+) -> torch.nn.Module:
     """The policy as a trainable ``torch.nn.Module``, or with ``torchrl`` as a ``TensorDictModule``.
 
     ``to_torch("pong.ckpt")(obs)["action"]``
     """
-    network = _announced(files.read(source, activation, obs_shape))
-    return torch_backend.tensordict_module(network) if torchrl else torch_backend.module(network)
+    policy = read_policy(source, Hints.parse(activation, obs_shape))
+    _warn_of_assumptions(policy)
+    return torch_backend.tensordict_module(policy) if torchrl else torch_backend.module(policy)
 
 
-def _announced(network: Network) -> Network:
-    for assumption in network.assumptions:
+def read_policy(source: PathLike | Checkpoint, hints: Hints) -> Policy:
+    weights = source if isinstance(source, Checkpoint) else formats.read(source)
+    return recognise(weights, hints)
+
+
+def _warn_of_assumptions(policy: Policy) -> None:
+    for assumption in policy.assumptions:
         warn(f"assuming that {assumption}")
-    return network

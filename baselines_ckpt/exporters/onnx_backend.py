@@ -1,143 +1,196 @@
-"""Translate a network to ONNX, in operators that are old enough for any runtime."""
+"""Translate a policy to ONNX, in operators that are old enough for any runtime."""
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 import numpy as np
 
 from .._version import __version__
 from ..errors import CheckpointError, require
-from . import network as net
+from ..network import heads
+from ..network import operations as ops
+from ..storage import atomic
+
+if TYPE_CHECKING:
+    from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto
+
+EXTRA = "onnx"
 
 # Fixed, since the onnx library's defaults are often newer than what runtimes read.
 _OPSET, _IR_VERSION = 13, 7
+_MAX_BYTES = 2_000_000_000
+_FEATURE_AXIS = np.array([1], np.int64)
+
+_ACTIVATIONS = {
+    "tanh": "Tanh",
+    "relu": "Relu",
+    "elu": "Elu",
+    "selu": "Selu",
+    "sigmoid": "Sigmoid",
+    "softplus": "Softplus",
+    "leaky_relu": "LeakyRelu",
+}
 
 
-def serialise(network: net.Network) -> bytes:
-    onnx = require("onnx", extra="onnx", purpose="exporting to ONNX")
-    graph = _Graph(onnx)
-    results = graph.outputs(network)
-    for name in network.outputs:
-        graph.nodes.append(onnx.helper.make_node("Identity", [results[name]], [name]))
-
-    def declare(name: str, dtype: str, shape: Sequence[int]) -> Any:
-        element = onnx.numpy_helper.from_array(np.zeros((), dtype)).data_type
-        return onnx.helper.make_tensor_value_info(name, element, ["batch", *shape])
-
-    inputs = [declare("obs", network.obs_dtype, network.obs_shape)]
-    if network.state_size:
-        inputs += [declare("state", "float32", [network.state_size]), declare("mask", "float32", [])]
-    shapes = {"value": [], "next_state": [network.state_size]}
-    outputs = [declare(name, "float32", shapes.get(name, [network.width])) for name in network.outputs]
-    if network.head not in ("gaussian", "deterministic"):
-        outputs[0] = declare("action", "int64", [])
-
-    if sum(len(constant.raw_data) for constant in graph.constants) > 2_000_000_000:
-        raise CheckpointError("an ONNX file holds at most 2 GB of weights; export this policy to .pt2")
-    model = onnx.helper.make_model(
-        onnx.helper.make_graph(graph.nodes, "policy", inputs, outputs, graph.constants),
-        opset_imports=[onnx.helper.make_opsetid("", _OPSET)],
-        ir_version=_IR_VERSION,
-        producer_name="baselines_ckpt",
-        producer_version=__version__,
-        doc_string="\n".join(f"Assumes that {assumption}" for assumption in network.assumptions),
-    )
-    return model.SerializeToString()
+def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
+    atomic.write(path, [serialise(policy)], overwrite=overwrite)
 
 
-class _Graph:
-    def __init__(self, onnx: Any) -> None:
-        self.onnx = onnx
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-        self.next_state = ""
+def serialise(policy: ops.Policy) -> bytes:
+    return _Builder().model(policy).SerializeToString()
 
-    def outputs(self, network: net.Network) -> dict[str, str]:
-        obs = "obs" if network.obs_dtype != "uint8" else self.op("Cast", "obs", to=self.onnx.TensorProto.FLOAT)
-        shared = self.run(network.shared, obs)
-        head = self.run(network.policy, shared)
-        value = self.run(network.value, shared) if network.value is not None else ""
-        results = {"next_state": self.next_state}
-        if network.head == "dueling":
-            head = self.op("Add", value, self.op("Sub", head, self.op("ReduceMean", head, axes=[1])))
-        elif network.head == "acer":
-            results["q"] = value
-            weighted = self.op("Mul", self.op("Softmax", head, axis=1), value)
-            results["value"] = self.op("ReduceSum", weighted, np.array([1], np.int64), keepdims=0)
-        elif value:
-            results["value"] = self.op("Squeeze", value, np.array([1], np.int64))
-        if network.logstd is not None:
-            results["logstd"] = self.op("Expand", self.constant("logstd", network.logstd), self.op("Shape", head))
-        continuous = network.head in ("gaussian", "deterministic")
-        action = head if continuous else self.op("ArgMax", head, axis=1, keepdims=0)
-        return {"action": action, "logits": head, "mean": head, "q": head, **results}
 
-    def run(self, layers: Sequence[Any], x: str) -> str:
-        for layer in layers:
-            x = self.apply(layer, x)
+class _Builder:
+    """Collects the nodes of a graph. A tensor is known by its name, as in ONNX itself."""
+
+    def __init__(self) -> None:
+        self.onnx = require("onnx", extra=EXTRA, purpose="exporting to ONNX")
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.constant_bytes = 0
+        self.results: dict[str, str] = {}  # the tensor behind each output
+
+    def model(self, policy: ops.Policy) -> ModelProto:
+        helper = self.onnx.helper
+        obs = "obs"
+        if policy.obs_dtype == "uint8":
+            obs = self.node("Cast", obs, to=self.onnx.TensorProto.FLOAT)
+        shared = self.run(policy.shared, obs)
+        scores = self.run(policy.policy, shared)
+        value = None if policy.value is None else self.run(policy.value, shared)
+        self.results.update(self.head(policy, scores, value))
+        for port in policy.outputs:
+            self.nodes.append(helper.make_node("Identity", [self.results[port.name]], [port.name]))
+
+        inputs = [self.declare(port) for port in policy.inputs]
+        outputs = [self.declare(port) for port in policy.outputs]
+        return helper.make_model(
+            helper.make_graph(self.nodes, "policy", inputs, outputs, self.constants),
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+            ir_version=_IR_VERSION,
+            producer_name="baselines_ckpt",
+            producer_version=__version__,
+            doc_string="\n".join(f"Assumes that {assumption}" for assumption in policy.assumptions),
+        )
+
+    def head(self, policy: ops.Policy, scores: str, value: str | None) -> dict[str, str]:
+        """The head's outputs, from those of the policy branch and the value branch."""
+        head = policy.head
+        if isinstance(head, heads.Dueling):
+            assert value is not None
+            advantages = self.node("Sub", scores, self.node("ReduceMean", scores, axes=[1]))
+            q = self.node("Add", value, advantages)
+            return {"action": self.argmax(q), "q": q}
+        if isinstance(head, heads.CategoricalWithQ):
+            assert value is not None
+            weighted = self.node("Mul", self.node("Softmax", scores, axis=1), value)
+            expected = self.node("ReduceSum", weighted, _FEATURE_AXIS, keepdims=0)
+            return {"action": self.argmax(scores), "logits": scores, "q": value, "value": expected}
+
+        critic = {} if value is None else {"value": self.node("Squeeze", value, _FEATURE_AXIS)}
+        if isinstance(head, heads.Categorical):
+            return {"action": self.argmax(scores), "logits": scores, **critic}
+        if isinstance(head, heads.Gaussian):
+            assert policy.logstd is not None
+            logstd = self.node("Expand", self.constant("logstd", policy.logstd), self.node("Shape", scores))
+            return {"action": scores, "mean": scores, "logstd": logstd, **critic}
+        if isinstance(head, heads.QValues):
+            return {"action": self.argmax(scores), "q": scores}
+        if isinstance(head, heads.Deterministic):
+            return {"action": scores}
+        raise NotImplementedError(f"the ONNX back end has no case for {head}")
+
+    def run(self, operations: Sequence[ops.Operation], x: str) -> str:
+        for operation in operations:
+            x = self.apply(operation, x)
         return x
 
-    def apply(self, layer: Any, x: str) -> str:
-        if isinstance(layer, net.Dense):
-            return self.op("Gemm", x, *self.parameters(layer), transB=1)
-        if isinstance(layer, net.Conv):
-            window = {"kernel_shape": layer.weight.shape[2:], "strides": layer.strides, "pads": layer.pads}
-            return self.op("Conv", x, *self.parameters(layer), **window)
-        if isinstance(layer, net.MaxPool):
-            return self.op("MaxPool", x, kernel_shape=layer.size, strides=layer.strides, pads=layer.pads)
-        if isinstance(layer, net.LayerNorm):
-            centred = self.op("Sub", x, self.op("ReduceMean", x, axes=[1]))
-            variance = self.op("ReduceMean", self.op("Mul", centred, centred), axes=[1])
-            std = self.op("Sqrt", self.op("Add", variance, np.float32(layer.epsilon)))
-            weight, bias = self.parameters(layer)
-            return self.op("Add", self.op("Mul", self.op("Div", centred, std), weight), bias)
-        if isinstance(layer, net.Activation):
-            slope = {} if layer.slope is None else {"alpha": layer.slope}
-            return self.op(layer.function.title().replace("_", ""), x, **slope)
-        if isinstance(layer, net.Arithmetic):
-            return self.op(layer.operation.title(), x, self.constant(layer.name, layer.operand))
-        if isinstance(layer, net.Clip):
-            return self.op("Clip", x, np.float32(layer.low), np.float32(layer.high))
-        if isinstance(layer, net.OneHot):
-            return self.op("OneHot", x, np.int64(layer.depth), np.array([0, 1], np.float32))
-        if isinstance(layer, net.MoveChannels):
-            return self.op("Transpose", x, perm=[0, 3, 1, 2] if layer.first else [0, 2, 3, 1])
-        if isinstance(layer, net.Flatten):
-            return self.op("Flatten", x)
-        if isinstance(layer, net.Residual):
-            return self.op("Add", self.run(layer.layers, x), x)
-        return self.lstm(layer, x)
+    def apply(self, op: ops.Operation, x: str) -> str:
+        if isinstance(op, ops.Dense):
+            return self.node("Gemm", x, *self.parameters(op), transB=1)
+        if isinstance(op, ops.Conv):
+            size = op.weight.shape[2:]
+            return self.node("Conv", x, *self.parameters(op), kernel_shape=size, strides=op.strides, pads=op.pads)
+        if isinstance(op, ops.MaxPool):
+            return self.node("MaxPool", x, kernel_shape=op.size, strides=op.strides, pads=op.pads)
+        if isinstance(op, ops.LayerNorm):
+            return self.layer_norm(op, x)
+        if isinstance(op, ops.Activation):
+            attributes = {} if op.slope is None else {"alpha": op.slope}
+            return self.node(_ACTIVATIONS[op.function], x, **attributes)
+        if isinstance(op, ops.Arithmetic):
+            return self.node(op.operator.title(), x, self.constant(op.name, op.operand))
+        if isinstance(op, ops.Clip):
+            return self.node("Clip", x, np.float32(op.low), np.float32(op.high))
+        if isinstance(op, ops.OneHot):
+            return self.node("OneHot", x, np.int64(op.depth), np.array([0, 1], np.float32))
+        if isinstance(op, ops.MoveChannels):
+            return self.node("Transpose", x, perm=[0, 3, 1, 2] if op.first else [0, 2, 3, 1])
+        if isinstance(op, ops.Flatten):
+            return self.node("Flatten", x)
+        if isinstance(op, ops.Residual):
+            return self.node("Add", self.run(op.operations, x), x)
+        return self.lstm(op, x)
 
-    def lstm(self, layer: net.Lstm, x: str) -> str:
-        kept = self.op("Unsqueeze", self.op("Sub", np.float32(1), "mask"), np.array([1], np.int64))
-        cell, hidden = self.split(self.op("Mul", "state", kept), 2)
-        gates = self.op("Add", self.run(layer.from_input, x), self.run(layer.from_hidden, hidden))
-        *openings, candidate = self.split(gates, 4)
-        write, keep, show = (self.op("Sigmoid", gate) for gate in openings)
-        cell = self.op("Add", self.op("Mul", keep, cell), self.op("Mul", write, self.op("Tanh", candidate)))
-        hidden = self.op("Mul", show, self.op("Tanh", self.run(layer.from_cell, cell)))
-        self.next_state = self.op("Concat", cell, hidden, axis=1)
+    def layer_norm(self, op: ops.LayerNorm, x: str) -> str:
+        centred = self.node("Sub", x, self.node("ReduceMean", x, axes=[1]))
+        variance = self.node("ReduceMean", self.node("Mul", centred, centred), axes=[1])
+        std = self.node("Sqrt", self.node("Add", variance, np.float32(op.epsilon)))
+        weight, bias = self.parameters(op)
+        standardised = self.node("Div", centred, std)
+        return self.node("Add", self.node("Mul", standardised, weight), bias)
+
+    def lstm(self, op: ops.Lstm, x: str) -> str:
+        kept = self.node("Unsqueeze", self.node("Sub", np.float32(1), "mask"), _FEATURE_AXIS)
+        cell, hidden = self.split(self.node("Mul", "state", kept), 2)
+        from_input = self.apply(op.from_input, x)
+        if op.norms:
+            from_input = self.layer_norm(op.norms.input, from_input)
+        from_hidden = self.apply(op.from_hidden, hidden)
+        if op.norms:
+            from_hidden = self.layer_norm(op.norms.hidden, from_hidden)
+
+        *gates, candidate = self.split(self.node("Add", from_input, from_hidden), 4)
+        input_gate, forget_gate, output_gate = [self.node("Sigmoid", gate) for gate in gates]
+        remembered = self.node("Mul", forget_gate, cell)
+        written = self.node("Mul", input_gate, self.node("Tanh", candidate))
+        cell = self.node("Add", remembered, written)
+        shown = self.layer_norm(op.norms.cell, cell) if op.norms else cell
+        hidden = self.node("Mul", output_gate, self.node("Tanh", shown))
+        self.results["next_state"] = self.node("Concat", cell, hidden, axis=1)
         return hidden
+
+    def argmax(self, x: str) -> str:
+        return self.node("ArgMax", x, axis=1, keepdims=0)
 
     def split(self, x: str, parts: int) -> list[str]:
         outputs = [f"Split_{len(self.nodes)}_{part}" for part in range(parts)]
         self.nodes.append(self.onnx.helper.make_node("Split", [x], outputs, axis=1))
         return outputs
 
-    def op(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+    def node(self, operator: str, *inputs: str | np.ndarray | np.generic, **attributes: object) -> str:
         """Add a node, whose inputs are names or NumPy constants, and return the name of its output."""
         names = [value if isinstance(value, str) else self.constant("constant", value) for value in inputs]
         output = f"{operator}_{len(self.nodes)}"
         self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))
         return output
 
-    def parameters(self, layer: Any) -> list[str]:
-        arrays = {"weight": layer.weight, "bias": layer.bias}
-        scope = layer.name.rstrip("/")
-        return [self.constant(f"{scope}/{name}", array) for name, array in arrays.items() if array is not None]
+    def parameters(self, op: ops.Dense | ops.Conv | ops.LayerNorm) -> list[str]:
+        scope = op.name.rstrip("/")
+        names = [self.constant(f"{scope}/weight", op.weight)]
+        if op.bias is not None:
+            names.append(self.constant(f"{scope}/bias", op.bias))
+        return names
 
-    def constant(self, name: str, value: Any) -> str:
+    def constant(self, name: str, value: np.ndarray | np.generic) -> str:
+        self.constant_bytes += value.nbytes
+        if self.constant_bytes > _MAX_BYTES:
+            raise CheckpointError("an ONNX file holds at most 2 GB of weights; export this policy to .pt2")
         name = f"{name}_{len(self.constants)}"
         self.constants.append(self.onnx.numpy_helper.from_array(np.asarray(value), name))
         return name
+
+    def declare(self, port: heads.Port) -> ValueInfoProto:
+        element_type = self.onnx.numpy_helper.from_array(np.zeros((), port.dtype)).data_type
+        return self.onnx.helper.make_tensor_value_info(port.name, element_type, ["batch", *port.shape])

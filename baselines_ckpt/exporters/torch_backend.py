@@ -1,4 +1,4 @@
-"""Translate a network to torch.
+"""Translate a policy to torch.
 
 The result is a ``torch.fx.GraphModule`` of standard layers. It holds no class of ours, so it can be pickled for a
 machine that has only torch. Axes are counted from the end, so that it also takes one observation with no batch.
@@ -8,12 +8,21 @@ from __future__ import annotations
 
 import io
 import re
-from typing import Any, Sequence
+from typing import TYPE_CHECKING, Mapping, Sequence
 
 import numpy as np
 
 from ..errors import require
-from . import network as net
+from ..network import heads
+from ..network import operations as ops
+from ..storage import atomic
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.fx import Proxy
+    from torch.nn import Module
+
+EXTRA = "torch"
 
 _ACTIVATIONS = {
     "tanh": "Tanh",
@@ -24,171 +33,194 @@ _ACTIVATIONS = {
     "softplus": "Softplus",
     "leaky_relu": "LeakyReLU",
 }
+# A layer made on this device draws no first weights, which would move the caller's seed.
+_NO_WEIGHTS = "meta"
 
 
-def module(network: net.Network) -> Any:
+def module(policy: ops.Policy) -> Module:
     builder = _Builder()
-    return builder.finish(builder.outputs(network))
+    return builder.finish(builder.outputs(policy))
 
 
-def tensordict_module(network: net.Network) -> Any:
+def tensordict_module(policy: ops.Policy) -> Module:
     tensordict = require("tensordict.nn", extra="torchrl", purpose="exporting to TorchRL")
     builder = _Builder()
-    outputs = builder.outputs(network)
-    return tensordict.TensorDictModule(
-        builder.finish(tuple(outputs.values())),
-        in_keys=["observation", *(["state", "is_init"] if network.state_size else [])],
-        out_keys=[("next", "state") if name == "next_state" else name for name in outputs],
-    )
+    outputs = builder.outputs(policy)
+    in_keys = ["observation", "state", "is_init"] if policy.state_size else ["observation"]
+    out_keys = [("next", "state") if name == "next_state" else name for name in outputs]
+    return tensordict.TensorDictModule(builder.finish(tuple(outputs.values())), in_keys=in_keys, out_keys=out_keys)
 
 
-def serialise(network: net.Network) -> bytes:
-    torch = _torch()
+def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
+    torch = require("torch", extra=EXTRA, purpose="exporting to torch")
     # An example batch of 1 would be taken for a constant.
-    example = [torch.zeros(2, *network.obs_shape, dtype=getattr(torch, network.obs_dtype))]
-    if network.state_size:
-        example += [torch.zeros(2, network.state_size), torch.zeros(2)]
+    example = tuple(torch.zeros(2, *port.shape, dtype=getattr(torch, port.dtype)) for port in policy.inputs)
     batch = torch.export.Dim("batch")
-    program = torch.export.export(module(network), tuple(example), dynamic_shapes=[{0: batch} for _ in example])
+    program = torch.export.export(module(policy), example, dynamic_shapes=[{0: batch} for _ in example])
     file = io.BytesIO()
     torch.export.save(program, file)
-    return file.getvalue()
-
-
-def _torch() -> Any:
-    return require("torch", extra="torch", purpose="exporting to torch")
+    atomic.write(path, [file.getvalue()], overwrite=overwrite)
 
 
 class _Builder:
-    """Computes with proxies, which record each step in a graph."""
+    """Computes with proxies, which stand for tensors and record each step in a graph."""
 
     def __init__(self) -> None:
-        self.torch = _torch()
+        self.torch = require("torch", extra=EXTRA, purpose="exporting to torch")
         self.nn = self.torch.nn
-        self.root = self.nn.Module()
+        self.root: Module = self.nn.Module()
         self.tracer = self.torch.fx.proxy.GraphAppendingTracer(self.torch.fx.Graph())
-        self.state = self.next_state = None
+        self.state: Proxy | None = None
+        self.results: dict[str, Proxy] = {}  # the tensor behind each output
 
-    def finish(self, result: Any) -> Any:
+    def finish(self, result: dict[str, Proxy] | tuple[Proxy, ...]) -> Module:
         self.proxy("output", "output", result)
         return self.torch.fx.GraphModule(self.root, self.tracer.graph, "Policy")
 
-    def outputs(self, network: net.Network) -> dict[str, Any]:
+    def outputs(self, policy: ops.Policy) -> dict[str, Proxy]:
         obs = self.proxy("placeholder", "obs")
-        if network.state_size:
-            state, mask = self.proxy("placeholder", "state"), self.proxy("placeholder", "mask")
+        if policy.state_size:
+            state = self.proxy("placeholder", "state")
+            mask = self.proxy("placeholder", "mask")
             self.state = state * (1 - mask.to(state.dtype).reshape_as(state[..., :1]))
-        shared = self.run(network.shared, obs if network.obs_dtype == "int64" else obs.float())
-        head = self.run(network.policy, shared)
-        value = self.run(network.value, shared) if network.value is not None else None
-        results: dict[str, Any] = {"next_state": self.next_state}
-        if network.head == "dueling":
-            head = value + (head - head.mean(-1, keepdim=True))
-        elif network.head == "acer":
-            results.update(q=value, value=(head.softmax(-1) * value).sum(-1))
-        elif value is not None:
-            results["value"] = value.squeeze(-1)
-        if network.logstd is not None:
-            self.root.logstd = self.nn.Parameter(self.tensor(network.logstd))
-            results["logstd"] = self.proxy("get_attr", "logstd").expand_as(head).clone()
-        # A copy, so that clipping the action in place does not change the mean.
-        action = head.clone() if network.head in ("gaussian", "deterministic") else head.argmax(-1)
-        results = {"action": action, "logits": head, "mean": head, "q": head, **results}
-        return {name: results[name] for name in network.outputs}
+        shared = self.run(policy.shared, obs if policy.obs_dtype == "int64" else obs.float())
+        scores = self.run(policy.policy, shared)
+        value = None if policy.value is None else self.run(policy.value, shared)
+        self.results.update(self.head(policy, scores, value))
+        return {port.name: self.results[port.name] for port in policy.outputs}
 
-    def run(self, layers: Sequence[Any], x: Any) -> Any:
-        for layer in layers:
-            x = self.apply(layer, x)
+    def head(self, policy: ops.Policy, scores: Proxy, value: Proxy | None) -> dict[str, Proxy]:
+        """The head's outputs, from those of the policy branch and the value branch."""
+        head = policy.head
+        if isinstance(head, heads.Dueling):
+            assert value is not None
+            q = value + (scores - scores.mean(-1, keepdim=True))
+            return {"action": q.argmax(-1), "q": q}
+        if isinstance(head, heads.CategoricalWithQ):
+            assert value is not None
+            expected = (scores.softmax(-1) * value).sum(-1)
+            return {"action": scores.argmax(-1), "logits": scores, "q": value, "value": expected}
+
+        critic = {} if value is None else {"value": value.squeeze(-1)}
+        if isinstance(head, heads.Categorical):
+            return {"action": scores.argmax(-1), "logits": scores, **critic}
+        if isinstance(head, heads.Gaussian):
+            assert policy.logstd is not None
+            self.root.logstd = self.nn.Parameter(self.tensor(policy.logstd))
+            logstd = self.proxy("get_attr", "logstd").expand_as(scores).clone()
+            # The action is a copy, so that clipping it in place does not change the mean.
+            return {"action": scores.clone(), "mean": scores, "logstd": logstd, **critic}
+        if isinstance(head, heads.QValues):
+            return {"action": scores.argmax(-1), "q": scores}
+        if isinstance(head, heads.Deterministic):
+            return {"action": scores.clone()}
+        raise NotImplementedError(f"the torch back end has no case for {head}")
+
+    def run(self, operations: Sequence[ops.Operation], x: Proxy) -> Proxy:
+        for operation in operations:
+            x = self.apply(operation, x)
         return x
 
-    def apply(self, layer: Any, x: Any) -> Any:
+    def apply(self, op: ops.Operation, x: Proxy) -> Proxy:
         nn = self.nn
-        if isinstance(layer, net.Dense):
-            return self.weighted(layer, x, nn.Linear, *layer.weight.shape[::-1], bias=layer.bias is not None)
-        if isinstance(layer, net.Conv):
-            x, padding = self.padded(x, layer.pads, 0.0)
-            outputs, inputs, *size = layer.weight.shape
-            return self.weighted(layer, x, nn.Conv2d, inputs, outputs, tuple(size), layer.strides, padding)
-        if isinstance(layer, net.MaxPool):
-            x, padding = self.padded(x, layer.pads, -np.inf)
-            return self.call("pool", nn.MaxPool2d(layer.size, layer.strides, padding), x)
-        if isinstance(layer, net.LayerNorm):
-            return self.weighted(layer, x, nn.LayerNorm, len(layer.weight), layer.epsilon)
-        if isinstance(layer, net.Activation):
-            slope = [] if layer.slope is None else [layer.slope]
-            return self.call(layer.function, getattr(nn, _ACTIVATIONS[layer.function])(*slope), x)
-        if isinstance(layer, net.Arithmetic):
-            name = self.free_name(layer.name)
-            self.root.register_buffer(name, self.tensor(layer.operand))
-            return getattr(x, layer.operation)(self.proxy("get_attr", name))
-        if isinstance(layer, net.Clip):
-            return x.clamp(layer.low, layer.high)
-        if isinstance(layer, net.OneHot):
-            return self.proxy("call_function", nn.functional.one_hot, x.long(), layer.depth).float()
-        if isinstance(layer, net.MoveChannels):
-            return x.movedim(-1, -3) if layer.first else x.movedim(-3, -1)
-        if isinstance(layer, net.Flatten):
-            return x.flatten(-layer.rank) if layer.rank else x.unsqueeze(-1)
-        if isinstance(layer, net.Residual):
-            return self.run(layer.layers, x) + x
-        return self.lstm(layer, x)
+        if isinstance(op, ops.Dense):
+            outputs, inputs = op.weight.shape
+            return self.call_with_weights(op, nn.Linear(inputs, outputs, op.bias is not None, device=_NO_WEIGHTS), x)
+        if isinstance(op, ops.Conv):
+            x, padding = self.padded(x, op.pads, 0.0)
+            outputs, inputs, height, width = op.weight.shape
+            conv = nn.Conv2d(inputs, outputs, (height, width), op.strides, padding, device=_NO_WEIGHTS)
+            return self.call_with_weights(op, conv, x)
+        if isinstance(op, ops.MaxPool):
+            x, padding = self.padded(x, op.pads, -np.inf)
+            return self.call("pool", nn.MaxPool2d(op.size, op.strides, padding), x)
+        if isinstance(op, ops.LayerNorm):
+            return self.call_with_weights(op, nn.LayerNorm(len(op.weight), op.epsilon, device=_NO_WEIGHTS), x)
+        if isinstance(op, ops.Activation):
+            activation_class = getattr(nn, _ACTIVATIONS[op.function])
+            activation = activation_class() if op.slope is None else activation_class(op.slope)
+            return self.call(op.function, activation, x)
+        if isinstance(op, ops.Arithmetic):
+            name = self.free_name(op.name)
+            self.root.register_buffer(name, self.tensor(op.operand))
+            return self.proxy("call_method", op.operator, x, self.proxy("get_attr", name))
+        if isinstance(op, ops.Clip):
+            return x.clamp(op.low, op.high)
+        if isinstance(op, ops.OneHot):
+            return self.proxy("call_function", nn.functional.one_hot, x.long(), op.depth).float()
+        if isinstance(op, ops.MoveChannels):
+            return x.movedim(-1, -3) if op.first else x.movedim(-3, -1)
+        if isinstance(op, ops.Flatten):
+            return x.flatten(-op.rank) if op.rank else x.unsqueeze(-1)
+        if isinstance(op, ops.Residual):
+            return self.run(op.operations, x) + x
+        return self.lstm(op, x)
 
-    def lstm(self, layer: net.Lstm, x: Any) -> Any:
+    def lstm(self, op: ops.Lstm, x: Proxy) -> Proxy:
         cell, hidden = self.chunks(self.state, 2)
-        if layer.from_cell:  # torch has no LSTM with layer norm
-            write, keep, show, candidate = self.chunks(
-                self.run(layer.from_input, x) + self.run(layer.from_hidden, hidden), 4
-            )
-            cell = keep.sigmoid() * cell + write.sigmoid() * candidate.tanh()
-            hidden = show.sigmoid() * self.run(layer.from_cell, cell).tanh()
-        else:
-            (wx,), (wh,) = layer.from_input, layer.from_hidden
-            # In torch the candidate comes before the output gate.
-            order = np.arange(4 * layer.size).reshape(4, -1)[[0, 1, 3, 2]].ravel()
-            arrays = {"weight_ih": wx.weight, "weight_hh": wh.weight, "bias_ih": wx.bias, "bias_hh": 0 * wx.bias}
-            lstm = self.filled(
-                {k: v[order] for k, v in arrays.items()}, self.nn.LSTMCell, wx.weight.shape[1], layer.size
-            )
-            result = self.call(layer.name, lstm, x, (hidden, cell))
+        if op.norms is None:
+            result = self.call(op.name, self.lstm_cell(op), x, (hidden, cell))
             hidden, cell = result[0], result[1]
-        self.next_state = self.torch.cat([cell, hidden], -1)
+        else:  # torch has no LSTM with layer norm
+            from_input = self.run([op.from_input, op.norms.input], x)
+            from_hidden = self.run([op.from_hidden, op.norms.hidden], hidden)
+            input_gate, forget_gate, output_gate, candidate = self.chunks(from_input + from_hidden, 4)
+            cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+            hidden = output_gate.sigmoid() * self.apply(op.norms.cell, cell).tanh()
+        self.results["next_state"] = self.torch.cat([cell, hidden], -1)
         return hidden
 
-    def padded(self, x: Any, pads: Sequence[int], value: float) -> tuple[Any, Any]:
+    def lstm_cell(self, op: ops.Lstm) -> Module:
+        assert op.from_input.bias is not None
+        # In torch the candidate comes before the output gate.
+        input_gate, forget_gate, output_gate, candidate = np.split(np.arange(4 * op.size), 4)
+        rows = np.concatenate([input_gate, forget_gate, candidate, output_gate])
+        arrays = {
+            "weight_ih": op.from_input.weight[rows],
+            "weight_hh": op.from_hidden.weight[rows],
+            "bias_ih": op.from_input.bias[rows],
+            "bias_hh": np.zeros(4 * op.size, np.float32),
+        }
+        inputs = op.from_input.weight.shape[1]
+        return self.filled(self.nn.LSTMCell(inputs, op.size, device=_NO_WEIGHTS), arrays)
+
+    def padded(self, x: Proxy, pads: Sequence[int], value: float) -> tuple[Proxy, tuple[int, int] | int]:
         """The image, and the padding left for the next layer, which can only pad both sides alike."""
         top, left, bottom, right = pads
         if (top, left) == (bottom, right):
             return x, (top, left)
         return self.call("pad", self.nn.ConstantPad2d((left, right, top, bottom), value), x), 0
 
-    def chunks(self, x: Any, parts: int) -> list[Any]:
-        chunks = x.chunk(parts, -1)
+    def chunks(self, x: Proxy, parts: int) -> list[Proxy]:
+        chunks = x.chunk(parts, -1)  # one proxy, which cannot be iterated over
         return [chunks[part] for part in range(parts)]
 
-    def weighted(self, layer: Any, x: Any, kind: Any, *arguments: Any, **options: Any) -> Any:
-        arrays = {"weight": layer.weight, **({} if layer.bias is None else {"bias": layer.bias})}
-        return self.call(layer.name, self.filled(arrays, kind, *arguments, **options), x)
+    def call_with_weights(self, op: ops.Dense | ops.Conv | ops.LayerNorm, layer: Module, x: Proxy) -> Proxy:
+        arrays = {"weight": op.weight}
+        if op.bias is not None:
+            arrays["bias"] = op.bias
+        return self.call(op.name, self.filled(layer, arrays), x)
 
-    def filled(self, arrays: dict[str, np.ndarray], kind: Any, *arguments: Any, **options: Any) -> Any:
-        layer = kind(*arguments, **options, device="meta")  # drawing first weights would move the caller's seed
+    def filled(self, layer: Module, arrays: Mapping[str, np.ndarray]) -> Module:
         layer.load_state_dict({name: self.tensor(array) for name, array in arrays.items()}, assign=True)
         return layer
 
-    def call(self, name: str, layer: Any, *inputs: Any) -> Any:
+    def call(self, name: str, layer: Module, *inputs: Proxy | tuple[Proxy, ...]) -> Proxy:
         name = self.free_name(name)
         self.root.add_module(name, layer)
         return self.proxy("call_module", name, *inputs)
 
-    def free_name(self, name: str) -> str:
-        name = free = re.sub(r"\W", "_", name).strip("_") or "layer"
-        number = 0
-        while hasattr(self.root, free) or hasattr(self.torch.fx.GraphModule, free):
+    def free_name(self, wanted: str) -> str:
+        """A Python identifier that the module does not have yet."""
+        stem = re.sub(r"\W", "_", wanted).strip("_") or "layer"
+        name, number = stem, 0
+        while hasattr(self.root, name) or hasattr(self.torch.fx.GraphModule, name):
             number += 1
-            free = f"{name}_{number}"
-        return free
+            name = f"{stem}_{number}"
+        return name
 
-    def tensor(self, array: np.ndarray) -> Any:
+    def tensor(self, array: np.ndarray) -> Tensor:
         return self.torch.from_numpy(np.array(array, order="C"))  # a copy, which training may change
 
-    def proxy(self, kind: str, target: Any, *inputs: Any) -> Any:
+    def proxy(self, kind: str, target: object, *inputs: object) -> Proxy:
         return self.tracer.create_proxy(kind, target, inputs, {})

@@ -2,7 +2,8 @@
 
 from ..errors import CheckpointError
 
-#: The remedy for most of them.
+# The two remedies that most of them end with.
+USE_TF2ONNX = "for a custom network, convert its .meta with tf2onnx as docs/export.md shows"
 SAVE_IT_AGAIN = "load it into its model and save it with baselines_ckpt, which records the network"
 
 

@@ -1,285 +1,246 @@
 """Read from a live graph what its weights cannot tell, so that a save can be exported with no flags.
 
 The graph is peeled from the outputs back to the observation, one known layer at a time. Anything else on the way
-marks the network as custom, whatever its variables are called. The facts are stored in saves, so keys and layer
-kinds may be added but must never change their meaning:
-
-    observation     {"shape": [...], "dtype": "..."}, without the batch
-    vec_normalize   {"clip": ..., "epsilon": ...}, if a VecNormalize filters the observations
-    action_bounds   [low, high], if they are finite
-    head            "categorical", "gaussian", "q", "dueling" or "deterministic"
-    scope           what the names of all the variables below start with
-    shared          the layers that both branches start from, each as [kind, *arguments]
-    policy, value   the branches; those of a dueling head give the advantages and the state's value
-    logstd          a Gaussian head's variable
-    custom          in place of the five above, the first thing that was not understood
+marks the network as custom, whatever its variables are called.
 """
 
 from __future__ import annotations
 
-import itertools
-from typing import Any, Iterator, Mapping
+import dataclasses
+import functools
+import os
+from typing import Callable, Mapping, NamedTuple, Sequence
 
 import numpy as np
+from typing_extensions import Protocol, runtime_checkable
 
-#: What Baselines, tf.layers and tf.contrib.layers call the two variables of a layer.
-WEIGHT_AND_BIAS = [("w", "b"), ("kernel", "bias"), ("weights", "biases")]
-
-_ACTIVATIONS = ("Tanh", "Relu", "Elu", "Selu", "Sigmoid", "Softplus")
-_SYNONYMS = {"AddV2": "Add", "BiasAdd": "Add", "VariableV2": "Variable", "VarHandleOp": "Variable"}
-# An operation with another value for one of these attributes computes something else.
-_PLAIN_ATTRIBUTES = {"transpose_a": False, "transpose_b": False, "data_format": b"NHWC", "dilations": [1, 1, 1, 1]}
-
-
-# A pattern is (operation, *inputs), a constant, "$name" for a variable, "#name" for any single number, or another
-# string for any tensor. A string that occurs twice stands for the same thing twice. "x" is the layer's input.
-def _moments(x: Any) -> tuple[Any, Any]:
-    mean = ("Mean", x, 1)
-    return mean, ("Mean", ("SquaredDifference", x, mean), 1)
+from ..protocols.tensorflow import Operation, Tensor
+from . import formulas, heads, layers, records
+from .layers import Layer, Layers, Pair, Residual, ScopedLayer
+from .patterns import Match, Op, match, operation_type, source
+from .schema import UNREADABLE_GRAPH, ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
 
 
-def _corrected_moments(x: Any) -> tuple[Any, Any]:
-    """Recent TensorFlow takes out the rounding error of the mean."""
-    mean = ("Mean", x, 1)
-    centred = ("Sub", x, mean)
-    return mean, ("Maximum", ("Sub", ("Mean", ("Square", centred), 1), ("Square", ("Mean", centred, 1))), 0)
+class Normaliser(Protocol):
+    """Baselines' VecNormalize."""
+
+    ob_rms: object  # None if it leaves observations alone
+    clipob: float
+    epsilon: float
 
 
-def _layer_norm(moments: Any) -> Any:
-    mean, variance = moments("x")
-    factor = ("Mul", ("Rsqrt", ("Add", variance, 1e-12)), "$gamma")
-    return ("Add", ("Mul", "x", factor), ("Sub", "$beta", ("Mul", mean, factor)))
-
-
-def _lstm(moments: Any) -> tuple[Any, Any]:
-    """The output and the next state. ``moments`` is None if there is no layer norm."""
-
-    def norm(x: Any, letter: str) -> Any:
-        if moments is None:
-            return x
-        mean, variance = moments(x)
-        standardised = ("RealDiv", ("Sub", x, mean), ("Sqrt", ("Add", variance, 1e-5)))
-        return ("Add", ("Mul", standardised, "$g" + letter), "$b" + letter)
-
-    cell: Any
-    hidden: Any
-    cell, hidden = [("Mul", (f"Split {half}/2", 1, "state"), ("Sub", 1, "mask")) for half in range(2)]
-    gates = ("Add", ("Add", norm(("MatMul", "x", "$wx"), "x"), norm(("MatMul", hidden, "$wh"), "h")), "$b")
-    write, keep, show, news = [(f"Split {quarter}/4", 1, gates) for quarter in range(4)]
-    cell = ("Add", ("Mul", ("Sigmoid", keep), cell), ("Mul", ("Sigmoid", write), ("Tanh", news)))
-    hidden = ("Mul", ("Sigmoid", show), ("Tanh", norm(cell, "c")))
-    return hidden, ("ConcatV2", cell, hidden, 1)
-
-
-def _running_moments() -> Iterator[Any]:
-    mean = ("RealDiv", "$runningsum", "$count")
-    std = ("Sqrt", ("Maximum", ("Sub", ("RealDiv", "$runningsumsq", "$count"), ("Square", mean)), 1e-2))
-    yield ("RealDiv", ("Sub", "x", mean), std)
-    yield ("RealDiv", ("Sub", "x", mean), ("Add", std, 1e-8))  # ddpg's; std is at least 0.1, so this only rounds
-
-
-_CATEGORICAL = ("ArgMax", ("Sub", "head", ("Log", ("Neg", ("Log", "noise")))), "#axis")
-_MEAN_AND_LOGSTD = ("ConcatV2", "head", ("Add", ("Mul", "head", 0), "$logstd"), 1)
-_GAUSSIAN = (
-    "Add",
-    ("Split 0/2", 1, _MEAN_AND_LOGSTD),
-    ("Mul", ("Exp", ("Split 1/2", 1, _MEAN_AND_LOGSTD)), "noise"),
-)
-_DUELING = ("Add", "value", ("Sub", "policy", ("Mean", "policy", 1)))
+@runtime_checkable
+class _Box(Protocol):
+    low: np.ndarray
+    high: np.ndarray
 
 
 class _Custom(Exception):
     """The graph holds something that is not a known layer."""
 
 
-def describe(tensors: Mapping[str, Any], action_space: Any, normaliser: Any) -> dict[str, Any]:
-    """The facts about the network between ``tensors["observation"]`` and the other tensors. Never raises."""
-    facts: dict[str, Any] = {}
+def describe(
+    tensors: Mapping[str, Tensor | None], action_space: object, normaliser: Normaliser | None
+) -> dict[str, object]:
+    """``trace``, as the JSON that a save keeps under ``metadata["network"]``."""
+    return records.to_json(trace(tensors, action_space, normaliser))
+
+
+def trace(
+    tensors: Mapping[str, Tensor | None], action_space: object, normaliser: Normaliser | None
+) -> Network | UntracedNetwork:
+    """The network between the tensor "observation" and the tensors "head", "action" and "value". Never raises.
+
+    A recurrent network also has the tensors "state", "mask" and "next_state".
+    """
+    observation = vec_normalize = action_bounds = custom = None
     try:
-        observation = tensors["observation"]
-        facts["observation"] = {"shape": observation.shape.as_list()[1:], "dtype": observation.dtype.name}
-        if getattr(normaliser, "ob_rms", None) is not None:
-            clip = min(float(normaliser.clipob), float(np.finfo(np.float32).max))  # JSON has no infinity
-            facts["vec_normalize"] = {"clip": clip, "epsilon": float(normaliser.epsilon)}
-        if hasattr(action_space, "high") and np.isfinite([action_space.low, action_space.high]).all():
-            facts["action_bounds"] = [action_space.low.tolist(), action_space.high.tolist()]
+        present = {name: tensor for name, tensor in tensors.items() if tensor is not None}
+        placeholder = present["observation"]
+        observation = Observation(tuple(placeholder.shape.as_list()[1:]), placeholder.dtype.name)
+        vec_normalize = _vec_normalize(normaliser)
+        action_bounds = _action_bounds(action_space)
         if "head" in tensors:
-            facts.update(_Tracer(tensors).network())
-    except _Custom as custom:
-        facts["custom"] = str(custom)
+            network = _Tracer(present).network(observation)
+            return dataclasses.replace(network, vec_normalize=vec_normalize, action_bounds=action_bounds)
+    except _Custom as culprit:
+        custom = str(culprit)
     except Exception as error:  # an odd graph may cost the export, but never the save
-        facts["custom"] = f"a graph that could not be read ({type(error).__name__})"
-    return facts
+        custom = f"{UNREADABLE_GRAPH} ({type(error).__name__})"
+    return UntracedNetwork(observation, vec_normalize, action_bounds, custom)
+
+
+def _vec_normalize(normaliser: Normaliser | None) -> VecNormalize | None:
+    if normaliser is None or normaliser.ob_rms is None:
+        return None
+    clip = min(float(normaliser.clipob), float(np.finfo(np.float32).max))  # JSON has no infinity
+    return VecNormalize(clip, float(normaliser.epsilon))
+
+
+def _action_bounds(space: object) -> ActionBounds | None:
+    if isinstance(space, _Box) and np.isfinite([space.low, space.high]).all():
+        return ActionBounds.from_arrays(space.low, space.high)
+    return None
+
+
+class _Ends(NamedTuple):
+    """A head, and the tensors in which the branches below it end."""
+
+    head: heads.Head
+    policy: Tensor
+    value: Tensor | None
 
 
 class _Tracer:
-    def __init__(self, tensors: Mapping[str, Any]) -> None:
-        self.tensors = {key: _source(tensor) for key, tensor in tensors.items() if tensor is not None}
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        self.tensors = {name: source(tensor) for name, tensor in tensors.items()}
+        # What makes a layer of each match. A pattern comes before those that it is a special case of.
+        self.rules: list[tuple[Sequence[Op], Callable[[Match], Layer]]] = [
+            (formulas.DENSE, lambda found: layers.Dense(_scope(found))),
+            (formulas.CONV, _conv),
+            (formulas.ACTIVATION, _activation),
+            (formulas.LEAKY_RELU, _leaky_relu),
+            (formulas.MAX_POOL, _max_pool),
+            (formulas.DIVIDE, lambda found: layers.Divide(found.numbers["divisor"])),
+            (formulas.CLIP, lambda found: layers.Clip(found.numbers["low"], found.numbers["high"])),
+            (formulas.ONE_HOT, lambda found: layers.OneHot(int(found.numbers["depth"]))),
+            (formulas.LAYER_NORM, lambda found: layers.LayerNorm(_scope(found))),
+            (formulas.RUNNING_MOMENTS, lambda found: layers.RunningMoments(_scope(found))),
+        ]
+        for formula in formulas.LSTM:
+            self.rules.append(([formula.output], functools.partial(self.lstm, formula)))
+        self.rules.append((formulas.RESIDUAL, self.residual))
 
-    def network(self) -> dict[str, Any]:
+    def network(self, observation: Observation) -> Network:
+        ends, start = self.ends(), self.tensors["observation"]
+        policy = self.layers_between(start, ends.policy)
+        if ends.value is None:
+            return _with_common_scope(Network(observation, ends.head, policy=policy))
+
+        value = self.layers_between(start, ends.value)
+        fork = 0
+        while fork < min(len(policy), len(value)) and policy[fork] == value[fork]:
+            fork += 1
+        network = Network(observation, ends.head, shared=policy[:fork], policy=policy[fork:], value=value[fork:])
+        return _with_common_scope(network)
+
+    def ends(self) -> _Ends:
         head, action, value = self.tensors["head"], self.tensors["action"], self.tensors.get("value")
-        facts: dict[str, Any]
-        gaussian, dueling = _match(_GAUSSIAN, action, head=head), _match(_DUELING, head)
+        gaussian = match(formulas.GAUSSIAN_SAMPLE, action, {"head": head})
         if gaussian:
-            facts = {"head": "gaussian", "logstd": _Name(gaussian["$logstd"].op.name)}
-        elif _match(_CATEGORICAL, action, head=head):
-            facts = {"head": "categorical"}
-        elif action is head:
-            facts, value = {"head": "deterministic"}, None  # ddpg's critic judges actions, not states
-        elif value is not None or not _match(("ArgMax", "head", 1), action, head=head):
+            return _Ends(heads.Gaussian(gaussian.variables["logstd"].op.name), head, value)
+        if match(formulas.CATEGORICAL_SAMPLE, action, {"head": head}):
+            return _Ends(heads.Categorical(), head, value)
+        if action is head:
+            return _Ends(heads.Deterministic(), head, None)  # ddpg's critic judges actions, not states
+        if value is not None or not match(formulas.GREEDY_ACTION, action, {"head": head}):
             raise _Custom("actions that are neither Discrete nor Gaussian")
-        elif dueling:
-            facts, head, value = {"head": "dueling"}, dueling["policy"], dueling["value"]
-        else:
-            facts = {"head": "q"}
+        dueling = match(formulas.DUELING_Q, head)
+        if dueling:
+            return _Ends(heads.Dueling(), dueling.inputs["advantages"], dueling.inputs["value"])
+        return _Ends(heads.QValues(), head, None)
 
-        facts["policy"] = self.layers(head, self.tensors["observation"])
-        facts["shared"] = []
-        if value is not None:
-            facts["value"] = self.layers(value, self.tensors["observation"])
-            while facts["policy"] and facts["policy"][:1] == facts["value"][:1]:
-                facts["shared"].append(facts["policy"].pop(0))
-                del facts["value"][0]
-        folders = [name.split("/")[:-1] for name in _names(list(facts.values()))]
-        shared = itertools.takewhile(lambda parts: len(set(parts)) == 1, zip(*folders))
-        scope = "".join(parts[0] + "/" for parts in shared)
-        return {"scope": scope, **{key: _without(scope, fact) for key, fact in facts.items()}}
+    def layers_between(self, start: Tensor, end: Tensor) -> Layers:
+        backwards = []
+        while end is not start:
+            layer, end = self.last_layer(end)
+            backwards.append(layer)
+        return tuple(reversed(backwards))
 
-    def layers(self, output: Any, start: Any) -> list[Any]:
-        layers: list[Any] = []
-        while output is not start:
-            layer, output = self.last_layer(output)
-            layers.insert(0, layer)
-        return layers
-
-    def last_layer(self, output: Any) -> tuple[list[Any], Any]:
+    def last_layer(self, output: Tensor) -> tuple[Layer, Tensor]:
         """The layer that computes this tensor, and that layer's input."""
-        for pattern, describe_layer in self.candidates():
-            found = _match(pattern, output)
-            if found:
-                return describe_layer(found), found["x"]
-        raise _Custom(f"the operation {_operation(output)}")
+        for patterns, make_layer in self.rules:
+            for pattern in patterns:
+                found = match(pattern, output)
+                if found:
+                    return make_layer(found), found.inputs["x"]
+        raise _Custom(f"the operation {operation_type(output)}")
 
-    def candidates(self) -> Iterator[tuple[Any, Any]]:
-        """Pairs of a pattern and what makes a layer of its match. Each comes before those that it is a case of."""
-        for weight, bias in WEIGHT_AND_BIAS:
-            yield ("Add", ("MatMul", "x", "$" + weight), "$" + bias), lambda found: ["dense", _scope(found)]
-            conv = ("Conv2D", "x", "$" + weight)
-            for pattern in ("Add", conv, "$" + bias), ("Add", "$" + bias, conv):  # 0.1.5 has the bias first
-                yield pattern, lambda found: ["conv", _scope(found), *_window(found["Conv2D"], "strides")]
-        for name in _ACTIVATIONS:
-            yield (name, "x"), lambda found, name=name: [name.lower()]
-        yield ("LeakyRelu", "x"), lambda found: ["leaky_relu", found["LeakyRelu"].get_attr("alpha")]
-        yield ("MaxPool", "x"), lambda found: ["max_pool", *_window(found["MaxPool"], "ksize", "strides")]
-        yield ("RealDiv", "x", "#by"), lambda found: ["divide", found["#by"]]
-        yield ("Maximum", ("Minimum", "x", "#high"), "#low"), lambda found: ["clip", found["#low"], found["#high"]]
-        yield ("OneHot", "x", "#depth", 1, 0), lambda found: ["one_hot", found["#depth"]]
-        for moments in _moments, _corrected_moments:
-            yield _layer_norm(moments), lambda found: ["layer_norm", _scope(found)]
-        for pattern in _running_moments():
-            yield pattern, lambda found: ["running_moments", _scope(found)]
-        for norm in None, _moments, _corrected_moments:
-            yield _lstm(norm)[0], lambda found, norm=norm: self.lstm(found, norm)
-        yield ("Add", "block", "x"), self.residual
-
-    def lstm(self, found: dict[str, Any], moments: Any) -> list[Any]:
-        inputs = {key: self.tensors.get(key) for key in ("state", "mask")}
-        if not _match(_lstm(moments)[1], self.tensors["next_state"], **{**found, **inputs}):
+    def lstm(self, formula: formulas.LstmFormula, found: Match) -> Layer:
+        is_fed = all(found.inputs[name] is self.tensors.get(name) for name in ("state", "mask"))
+        if not is_fed or not match(formula.next_state, self.tensors["next_state"], found.inputs, found.variables):
             raise _Custom("a recurrent state that is not one LSTM's")
-        return ["lnlstm" if moments else "lstm", _scope(found)]
+        return layers.LayerNormLstm(_scope(found)) if formula.has_layer_norm else layers.Lstm(_scope(found))
 
-    def residual(self, found: dict[str, Any]) -> list[Any]:
+    def residual(self, found: Match) -> Layer:
         try:
-            return ["residual", self.layers(found["block"], found["x"])]
+            return Residual(self.layers_between(found.inputs["x"], found.inputs["block"]))
         except _Custom:
             raise _Custom("the operation Add") from None
 
 
-def _source(tensor: Any) -> Any:
-    """The earliest tensor that has the same numbers in the same order. Flattening is implied where it is needed."""
-    while tensor.op.inputs:
-        op = tensor.op
-        before = op.inputs[1 if op.type == "Split" else 0]
-        if op.type in ("Reshape", "Squeeze", "ExpandDims"):
-            # A convolution's bias is stored as [1, n, 1, 1] and used as [1, 1, 1, n].
-            same = tensor.shape.ndims < 4 or tensor.shape.as_list()[:3] == [1, 1, 1]
-        elif op.type == "StridedSlice":
-            same = tensor.shape.ndims == 1 and before.shape.as_list() == [*tensor.shape.as_list(), 1]
-        elif op.type == "Cast":
-            same = tensor.dtype.name in ("float32", "float64")
-        else:
-            same = op.type in ("Identity", "ReadVariableOp", "StopGradient", "Split") and len(op.outputs) == 1
-        if not same:
-            break
-        tensor = before
-    return tensor
+def _activation(found: Match) -> Layer:
+    (operation,) = found.operations
+    return layers.ACTIVATIONS[operation.lower()]
 
 
-def _operation(tensor: Any) -> str:
-    op = tensor.op
-    for attribute, plain in _PLAIN_ATTRIBUTES.items():
-        if attribute in op.node_def.attr and op.get_attr(attribute) != plain:
-            return f"{op.type} with {attribute} changed"
-    return f"Split {tensor.value_index}/{len(op.outputs)}" if op.type == "Split" else _SYNONYMS.get(op.type, op.type)
+def _leaky_relu(found: Match) -> Layer:
+    return layers.Activation("leaky_relu", found.operations["LeakyRelu"].get_attr("alpha"))
 
 
-def _number(tensor: Any) -> float | None:
-    import tensorflow as tf
-
-    if tensor.op.type != "Const" or tensor.shape.num_elements() != 1:
-        return None
-    return np.nan_to_num(tf.make_ndarray(tensor.op.get_attr("value"))).item()  # JSON has no infinity
+def _conv(found: Match) -> Layer:
+    op = found.operations["Conv2D"]
+    return layers.Conv(_scope(found), _height_and_width(op, "strides"), _padding(op))
 
 
-def _match(pattern: Any, tensor: Any, **found: Any) -> dict[str, Any] | None:
-    """What the pattern's strings stand for, and its operations by type; None if the tensor does not fit it."""
-
-    def fits(pattern: Any, tensor: Any) -> bool:
-        tensor = _source(tensor)
-        if isinstance(pattern, tuple):
-            found[pattern[0]] = tensor.op
-            inputs = list(tensor.op.inputs)
-            same = _operation(tensor) == pattern[0] and len(inputs) == len(pattern) - 1
-            return same and all(map(fits, pattern[1:], inputs))
-        if not isinstance(pattern, str):
-            return _number(tensor) == float(np.float32(pattern))
-        if pattern.startswith("#"):
-            return found.setdefault(pattern, _number(tensor)) is not None
-        if pattern.startswith("$") and (_operation(tensor), tensor.op.name.split("/")[-1]) != ("Variable", pattern[1:]):
-            return False
-        return found.setdefault(pattern, tensor) is tensor
-
-    return found if fits(pattern, tensor) else None
+def _max_pool(found: Match) -> Layer:
+    op = found.operations["MaxPool"]
+    return layers.MaxPool(_height_and_width(op, "ksize"), _height_and_width(op, "strides"), _padding(op))
 
 
-def _window(op: Any, *attributes: str) -> list[Any]:
-    """The height and width of each attribute, then the padding."""
-    padding = op.get_attr("padding").decode()
-    if padding == "EXPLICIT" or any(op.get_attr(attribute)[::3] != [1, 1] for attribute in attributes):
+def _height_and_width(op: Operation, attribute: str) -> Pair:
+    batch, height, width, channels = op.get_attr(attribute)
+    if batch != 1 or channels != 1:
         raise _Custom(f"an unusual window in {op.type}")
-    return [*(op.get_attr(attribute)[1:3] for attribute in attributes), padding]
+    return height, width
 
 
-class _Name(str):
-    """A variable's name, or the scope of a layer's variables, among the other strings of the facts."""
+def _padding(op: Operation) -> str:
+    padding = op.get_attr("padding").decode()
+    if padding == "EXPLICIT":
+        raise _Custom(f"an unusual window in {op.type}")
+    return padding
 
 
-def _scope(found: Mapping[str, Any]) -> _Name:
-    scopes = {tensor.op.name[: 1 - len(key)] for key, tensor in found.items() if key.startswith("$")}
+def _scope(found: Match) -> str:
+    scopes = {_scope_of(variable.op.name) for variable in found.variables.values()}
     if len(scopes) != 1:
         raise _Custom("a layer with variables from several scopes")
-    return _Name(scopes.pop())
+    return scopes.pop()
 
 
-def _names(fact: Any) -> Iterator[str]:
-    if isinstance(fact, list):
-        for part in fact:
-            yield from _names(part)
-    elif isinstance(fact, _Name):
-        yield fact
+def _scope_of(name: str) -> str:
+    """All up to the last slash, and that slash."""
+    return name[: name.rfind("/") + 1]
 
 
-def _without(scope: str, fact: Any) -> Any:
-    if isinstance(fact, list):
-        return [_without(scope, part) for part in fact]
-    return str(fact)[len(scope) :] if isinstance(fact, _Name) else fact
+def _with_common_scope(network: Network) -> Network:
+    """Move what all names start with into the network's scope, so that the record still fits once that is renamed."""
+    every_layer = layers.walk(network.shared + network.policy + (network.value or ()))
+    names = [layer.scope for layer in every_layer if isinstance(layer, ScopedLayer)]
+    head = network.head
+    if isinstance(head, heads.Gaussian):
+        names.append(head.logstd)
+    scope = _scope_of(os.path.commonprefix(names))  # noqa: RUF071 (these are no paths)
+
+    if isinstance(head, heads.Gaussian):
+        head = heads.Gaussian(head.logstd[len(scope) :])
+    return dataclasses.replace(
+        network,
+        scope=scope,
+        head=head,
+        shared=_relative_to(scope, network.shared),
+        policy=_relative_to(scope, network.policy),
+        value=None if network.value is None else _relative_to(scope, network.value),
+    )
+
+
+def _relative_to(scope: str, branch: Layers) -> Layers:
+    relative = []
+    for layer in branch:
+        if isinstance(layer, ScopedLayer):
+            layer = dataclasses.replace(layer, scope=layer.scope[len(scope) :])
+        elif isinstance(layer, Residual):
+            layer = Residual(_relative_to(scope, layer.layers))
+        relative.append(layer)
+    return tuple(relative)

@@ -3,15 +3,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from baselines_ckpt import Checkpoint, CheckpointError
-from baselines_ckpt.exporters import summarise
-from baselines_ckpt.exporters.recognition import recognise
+from baselines_ckpt import Checkpoint, CheckpointError, network
+from baselines_ckpt.network import Hints, summarise
 from baselines_ckpt.network.roles import policy_part
-
-from . import records
+from tests.exporters import records
 
 RECORDS = records.everything()
 SMALL = [name for name, record in RECORDS.items() if len(record["inputs"]["shape"]) < 3] + ["old deepq cnn"]
+
+
+def recognise(weights, activation=None, obs_shape=None):
+    return network.recognise(weights, Hints.parse(activation, obs_shape))
 
 
 def stock(name, **changes):

@@ -1,0 +1,84 @@
+"""Decide which network a save holds. Each family of saves is a module here and a row of FAMILIES."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Callable, NamedTuple
+
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError
+from ..assembly import assemble
+from ..errors import SAVE_IT_AGAIN, UnusableNetwork
+from ..heads import Deterministic
+from ..hints import Hints
+from ..operations import Policy
+from ..schema import VecNormalize
+from . import baselines, recorded
+from .results import Recognition, Summary
+
+
+class Family(NamedTuple):
+    #: Returns None for a save of another family. Raises UnusableNetwork for one of its own that it cannot describe.
+    recognise: Callable[[Checkpoint, Hints], Recognition | None]
+    #: Never raises. Returns an empty Summary for a save of another family.
+    summarise: Callable[[Checkpoint], Summary]
+
+
+#: In the order in which they are asked. Baselines' family takes every save that has names, so it stays last.
+FAMILIES = [
+    Family(recorded.recognise, recorded.summarise),
+    Family(baselines.recognise, baselines.summarise),
+]
+
+
+def summarise(weights: Checkpoint) -> Summary:
+    """The likely algorithm and the likely network, each from the first family that can tell."""
+    algorithm = network = None
+    for family in FAMILIES:
+        summary = family.summarise(weights)
+        algorithm = algorithm or summary.algorithm
+        network = network or summary.network
+    return Summary(algorithm, network)
+
+
+def recognise(weights: Checkpoint, hints: Hints) -> Policy:
+    """The save's network joined to its weights, or a CheckpointError that says why there is none."""
+    try:
+        recognition = _with_defaults(_ask_families(weights, hints))
+        policy = _assemble(recognition)
+    except UnusableNetwork as reason:
+        raise CheckpointError(f"cannot export {weights.path or 'these weights'}: {reason}") from None
+    hints.check(policy)
+    algorithm = recognition.algorithm or summarise(weights).algorithm
+    return dataclasses.replace(policy, assumptions=recognition.assumptions, algorithm=algorithm)
+
+
+def _ask_families(weights: Checkpoint, hints: Hints) -> Recognition:
+    for family in FAMILIES:
+        recognition = family.recognise(weights, hints)
+        if recognition is not None:
+            return recognition
+    raise CheckpointError("this save has no names to tell its policy by; name it first with convert --like")
+
+
+def _with_defaults(recognition: Recognition) -> Recognition:
+    """Fill the gaps that an env leaves in a save of any family."""
+    network, assumptions = recognition.network, list(recognition.assumptions)
+    if network.vec_normalize is None and "ob_rms/mean" in recognition.arrays:
+        network = dataclasses.replace(network, vec_normalize=VecNormalize())
+        assumptions.append("a VecNormalize with the saved statistics clips observations to [-10, 10]")
+    if isinstance(network.head, Deterministic) and network.action_bounds is None:
+        assumptions.append("actions lie in [-1, 1]; if not, multiply them by the action space's upper bound")
+    return dataclasses.replace(recognition, network=network, assumptions=tuple(assumptions))
+
+
+def _assemble(recognition: Recognition) -> Policy:
+    try:
+        return assemble(recognition.network, recognition.arrays)
+    except UnusableNetwork as reason:
+        if not recognition.guessed:
+            raise
+        shape = ",".join(map(str, recognition.network.observation.shape))
+        raise UnusableNetwork(
+            f"with observations of shape {shape}, {reason}; give the right --obs-shape, or {SAVE_IT_AGAIN}"
+        ) from None

@@ -1,0 +1,61 @@
+"""Saves that baselines_ckpt wrote, which record their network."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+
+from ...checkpoint import Checkpoint
+from .. import records, roles
+from ..errors import USE_TF2ONNX, UnusableNetwork
+from ..hints import Hints
+from ..layers import ScopedLayer
+from ..schema import Network, UntracedNetwork
+from . import baselines
+from .results import Recognition, Summary
+
+
+def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
+    if not weights.named:
+        return None
+    network = records.recorded(weights.metadata)
+    if isinstance(network, Network):
+        arrays = roles.policy_part(weights)
+        return Recognition(dataclasses.replace(network, scope=_present_scope(network, arrays)), arrays)
+    if network.custom is None:
+        return None
+
+    reason = f"its network has {network.custom}"
+    left_over = baselines.describe_left_over(weights)
+    if left_over:
+        reason += f", and {left_over}"
+    raise UnusableNetwork(f"{reason}; {USE_TF2ONNX}")
+
+
+def summarise(weights: Checkpoint) -> Summary:
+    algorithm = weights.metadata.get("algorithm")
+    return Summary(algorithm if isinstance(algorithm, str) else None, "custom" if _is_custom(weights) else None)
+
+
+def _is_custom(weights: Checkpoint) -> bool:
+    try:
+        network = records.recorded(weights.metadata)
+    except UnusableNetwork:
+        return False
+    return isinstance(network, UntracedNetwork) and network.custom is not None
+
+
+def _present_scope(network: Network, arrays: Checkpoint) -> str:
+    """The recorded scope, or what it has been renamed to since."""
+    if any(name.startswith(network.scope) for name in arrays):
+        return network.scope
+
+    layer_scopes = [layer.scope for layer in network.shared + network.policy if isinstance(layer, ScopedLayer)]
+    first_layer = layer_scopes[0] if layer_scopes else ""
+    variable_of_first_layer = re.compile(rf"(|.*/){re.escape(first_layer)}[^/]+")
+    candidates = set()
+    for name in arrays:
+        found = variable_of_first_layer.fullmatch(name)
+        if found:
+            candidates.add(found[1])
+    return candidates.pop() if len(candidates) == 1 else network.scope
