@@ -139,3 +139,26 @@ def test_a_save_with_one_variable_missing_or_misshapen_is_refused(name, with_fac
     summarise(damaged)
     with pytest.raises(CheckpointError):
         recognise(damaged, **({} if with_facts else record["stock_options"] or {}))
+
+
+@pytest.mark.parametrize("save", [stock, ours])
+def test_the_policy_keeps_its_description_its_arrays_and_its_algorithm(save):
+    weights = save("a2c lstm")
+    policy = recognise(weights)
+    (lstm,) = policy.network.shared
+    assert policy.algorithm == "a2c"
+    assert policy.arrays[policy.network.scope + lstm.scope + "wx"] is weights["a2c_model/pi/lstm/wx"]
+
+
+def test_a_model_that_was_not_traced_still_tells_what_its_env_knew():
+    record = {"observation": {"shape": [5], "dtype": "float32"}, "action_bounds": [[-2, -3], [2, 3]]}
+    policy = recognise(records.weights(RECORDS["ddpg"]["shapes"], {"network": record}))
+    assert policy.policy[-1].operand.tolist() == [2, 3]
+    assert "actions lie" not in "".join(policy.assumptions)
+
+
+def test_an_lstm_inside_a_residual_block_has_its_state():
+    (lstm,) = RECORDS["a2c lstm"]["facts"]["shared"]
+    weights = ours("a2c lstm", shared=[["residual", [lstm]]], observation={"shape": [6], "dtype": "float32"})
+    policy = recognise(weights.replace({**weights, "a2c_model/pi/lstm/wx": np.ones((6, 24))}))
+    assert [port.name for port in policy.inputs] == ["obs", "state", "mask"]
