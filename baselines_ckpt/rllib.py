@@ -9,12 +9,13 @@ from .checkpoint import PathLike
 from .errors import CheckpointError, require, warn
 from .formats import locate
 from .live import transfer
+from .protocols.ray import Trainable
 from .snapshots import Snapshots
 
 __all__ = ["snapshot_callback"]
 
 # Where a result holds the mean return, on the new API stack, the old one and Ray 2.6: for one policy, then for all.
-_RETURNS = [
+_RETURN_PATHS = [
     "env_runners/module_episode_returns_mean/{}",
     "env_runners/policy_reward_mean/{}",
     "policy_reward_mean/{}",
@@ -44,35 +45,53 @@ def snapshot_callback(
     if not isinstance(every, int) or every < 1:
         raise CheckpointError(f"every is {every!r}; pass a whole number of iterations above 0")
     # Made absolute and checked here, as Tune runs each trial in another process and another working directory.
-    top = Snapshots(folder, keep_last, keep_best, mode=mode).folder
-    source = None if start_from is None else os.path.abspath(locate.find(locate.expanded(start_from)))
+    top_folder = Snapshots(folder, keep_last, keep_best, mode=mode).folder
+    source = None
+    if start_from is not None:
+        source = os.path.abspath(locate.find(locate.expanded(start_from)))
     base: Any = require("ray.rllib.algorithms.callbacks", extra="rllib", purpose="the callback").DefaultCallbacks
 
     class SnapshotCallback(base):
-        def on_algorithm_init(self, *, algorithm: Any, **_: Any) -> None:
+        def on_algorithm_init(self, *, algorithm: Trainable, **_: object) -> None:
             if source is None:
                 transfer.capture(algorithm, policy=policy)  # a wrong id must not wait for the first snapshot
             else:
                 transfer.load(algorithm, source, policy=policy)
 
-        def on_train_result(self, *, algorithm: Any, result: Mapping[str, Any], **_: Any) -> None:
+        def on_train_result(self, *, algorithm: Trainable, result: Mapping[str, Any], **_: object) -> None:
             if algorithm.iteration % every == 0:
-                # Tune runs a trial as an actor. RLlib drops the trial's id, but its log folder is named after it.
-                own = os.path.join(top, os.path.basename(algorithm.logdir.rstrip("/"))) if algorithm.is_actor() else top
-                snapshots = Snapshots(own, keep_last, keep_best, mode=mode)
+                snapshots = Snapshots(_folder_of(algorithm, top_folder), keep_last, keep_best, mode=mode)
                 snapshots.add(algorithm, algorithm.iteration, _score(result, metric, policy), policy=policy)
 
     return SnapshotCallback
 
 
+def _folder_of(algorithm: Trainable, top_folder: str) -> str:
+    """The folder that the user chose or, under Tune, the trial's own folder below it."""
+    if not algorithm.is_actor():  # Tune runs a trial as an actor
+        return top_folder
+    # RLlib drops the trial's id, but its log folder is named after it.
+    trial = os.path.basename(algorithm.logdir.rstrip("/"))
+    return os.path.join(top_folder, trial)
+
+
 def _score(result: Mapping[str, Any], metric: str | None, policy: str | None) -> float | None:
     """None until an episode has ended, or in an iteration without evaluation."""
-    for path in [metric] if metric else [path.format(policy) for path in _RETURNS]:
-        value: Any = result
-        for key in path.split("/"):
-            value = value.get(key) if isinstance(value, Mapping) else None
+    paths = [metric] if metric else [path.format(policy) for path in _RETURN_PATHS]
+    for path in paths:
+        value = _look_up(result, path)
         if value is not None:
             return float(value)
     if metric:
         warn(f"the result has no {metric!r}, so this snapshot has no score and is never among the best")
     return None
+
+
+def _look_up(result: Mapping[str, Any], path: str) -> Any:
+    """``result["a"]["b"]`` for the path ``a/b``, or None if there is no such entry."""
+    value: Any = result
+    for key in path.split("/"):
+        if not isinstance(value, Mapping):
+            return None
+        value = value.get(key)
+    return value

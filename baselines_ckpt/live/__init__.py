@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import importlib
-from typing import Any
+from typing import cast
 
 from ..errors import CheckpointError
-from . import baselines
+from ..protocols.tensorflow import Session
+from . import baselines, rllib, torch
 from .adapter import Adapter
 
 
-def adapt(model: Any, policy: str | None = None) -> Adapter:
+def adapt(model: object, policy: str | None = None) -> Adapter:
     """The adapter for a model. Its framework is told from class names, so that none has to be imported."""
     if isinstance(model, Adapter):
         return model
-    ancestry = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
+    ancestry = {(base.__module__.partition(".")[0], base.__name__) for base in type(model).__mro__}
     packages = {package for package, _ in ancestry}
-    # RLlib's modules are torch modules too, so Ray comes first.
-    for package, module in [("ray", ".rllib"), ("torch", ".torch")]:
-        if package in packages:
-            adapter: Adapter = importlib.import_module(module, __name__).adapt(model, policy)
-            return adapter
+    if "ray" in packages:  # first, because RLlib's modules are torch modules too
+        return rllib.adapt(model, policy)
+    if "torch" in packages:
+        return torch.adapt(model)
     if ("tensorflow", "BaseSession") in ancestry:
-        return baselines.session_adapter(model)
+        return baselines.session_adapter(cast(Session, model))
     binding = baselines.binding_of(model)
     if binding is not None:
         return binding.adapter()

@@ -1,4 +1,4 @@
-"""The verbs that move weights between a running model and a save."""
+"""``capture``, ``save`` and ``load``: moving weights between a running model and a save."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..formats import buffers
 from . import matching
 
 
-def capture(model: Any, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:
+def capture(model: object, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:
     """Copy a model's weights into memory, for a later ``load``.
 
     >>> champion = baselines_ckpt.capture(model, policy_only=True)
@@ -29,7 +29,7 @@ def _weights(adapter: live.Adapter, policy_only: bool) -> Checkpoint:
 
 
 def save(
-    model: Any,
+    model: object,
     path: PathLike,
     format: str | None = None,
     *,
@@ -56,13 +56,15 @@ def store(
     policy_only: bool = False,
     metadata: Mapping[str, Any] | None = None,
 ) -> None:
+    """The part of ``save`` that follows the choice of the adapter, the format and the path."""
     weights = _weights(adapter, policy_only)
     weights.metadata.update(metadata or {})
-    formats.store(destination, weights, adapter.meta_graph(policy_only) if destination.format == "ckpt" else None)
+    meta_graph = adapter.meta_graph(policy_only) if destination.format == "ckpt" else None
+    formats.store(destination, weights, meta_graph)
 
 
 def load(
-    model: Any,
+    model: object,
     source: PathLike | Checkpoint,
     *,
     policy: str | None = None,
@@ -76,8 +78,10 @@ def load(
     ``rename`` maps saved names or scopes to the model's. ``only`` lists the model's names or scopes to load.
     """
     adapter = live.adapt(model, policy)
-    if isinstance(source, Mapping):
-        weights = source if isinstance(source, Checkpoint) else Checkpoint(source)
+    if isinstance(source, Checkpoint):
+        weights = source
+    elif isinstance(source, Mapping):
+        weights = Checkpoint(source)
     else:
         weights = formats.read(source, policy)
     plan = matching.plan(weights, adapter.slots(), rename, only)

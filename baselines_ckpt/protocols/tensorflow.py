@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ContextManager, Mapping, Sequence
+from typing import Any, ContextManager, Iterable, Mapping, Sequence
 
 from typing_extensions import Protocol
 
@@ -21,8 +21,20 @@ class DType(Protocol):
     as_numpy_dtype: type
 
 
+class TensorProto(Protocol):
+    def ClearField(self, name: str) -> None: ...
+
+
+class AttrValue(Protocol):
+    tensor: TensorProto
+
+
 class NodeDef(Protocol):
-    attr: Mapping[str, object]
+    name: str
+    op: str
+    attr: Mapping[str, AttrValue]
+
+    def ByteSize(self) -> int: ...
 
 
 class Operation(Protocol):
@@ -75,3 +87,53 @@ class Session(Protocol):
     def run(self, fetches: object, feed_dict: Mapping[Tensor, object] | None = None) -> Any: ...
     def as_default(self) -> ContextManager[Session]: ...
     def close(self) -> None: ...
+
+
+class GraphDef(Protocol):
+    node: Iterable[NodeDef]
+
+
+class NodeList(Protocol):
+    value: list[str]
+
+
+class CollectionDef(Protocol):
+    node_list: NodeList
+
+
+class MetaGraphDef(Protocol):
+    """The content of a ``.meta`` file."""
+
+    graph_def: GraphDef
+    collection_def: Mapping[str, CollectionDef]
+
+    def SerializeToString(self) -> bytes: ...
+
+
+class Saver(Protocol):
+    def export_meta_graph(self, *, clear_devices: bool, strip_default_attrs: bool) -> MetaGraphDef: ...
+
+
+class TrainModule(Protocol):
+    def Saver(self, var_list: Mapping[str, Variable], *, max_to_keep: int | None) -> Saver: ...
+
+
+class OpError(Exception):
+    """Only for annotations. A class, since a Protocol cannot be an exception."""
+
+    message: str
+
+
+class ErrorsModule(Protocol):
+    FailedPreconditionError: type[OpError]
+
+
+class V1Module(Protocol):
+    """``tensorflow.compat.v1``."""
+
+    train: TrainModule
+    errors: ErrorsModule
+
+    def argmax(self, input: Tensor, *, axis: int, name: str) -> Tensor: ...
+    def get_default_graph(self) -> Graph: ...
+    def get_default_session(self) -> Session | None: ...

@@ -1,0 +1,129 @@
+"""RLlib, on its old and its new API stack. Attributes that only some releases have say so."""
+
+from __future__ import annotations
+
+from typing import Callable, Collection, Dict, Hashable, Iterable, List, Mapping, Sequence, TypeVar, Union
+
+import numpy as np
+from typing_extensions import Protocol
+
+AgentID = Hashable
+#: A policy's weights: named arrays, a list of them (eager TensorFlow) or one flat vector.
+Weights = Union[Dict[str, np.ndarray], List[np.ndarray], np.ndarray]
+
+_T = TypeVar("_T")
+_T_co = TypeVar("_T_co", covariant=True)
+
+
+class MeanStdFilter(Protocol):
+    running_stats: object  # a RunningStat for each part of an observation, nested as the observation is
+
+    def reset_buffer(self) -> None: ...
+
+
+# The old API stack
+
+
+class Policy(Protocol):
+    agent_connectors: object  # None if connectors are turned off
+
+    def get_weights(self) -> Weights: ...
+    def set_weights(self, weights: Weights) -> None: ...
+
+
+class RolloutWorker(Protocol):
+    policy_map: Mapping[str, Policy]
+    filters: Mapping[str, object]
+
+
+# The new API stack
+
+
+class MultiRLModule(Protocol):
+    def keys(self) -> Collection[str]: ...
+    def __getitem__(self, module_id: str) -> object: ...
+
+
+class ConnectorPipeline(Protocol):
+    connectors: Sequence[object]
+
+
+class MeanStdConnector(Protocol):
+    _filters: Mapping[AgentID, MeanStdFilter]
+
+    def set_state(self, state: Mapping[str, object]) -> None: ...
+
+
+class EnvRunner(Protocol):
+    _env_to_module: ConnectorPipeline
+
+    def set_state(self, state: Mapping[str, object]) -> None: ...
+
+
+class Learner(Protocol):
+    module: MultiRLModule
+
+
+class CallResult(Protocol[_T_co]):
+    def get(self) -> _T_co: ...
+
+
+class LearnerGroup(Protocol):
+    def get_weights(self, module_ids: Sequence[str]) -> Mapping[str, Weights]: ...
+    def set_weights(self, weights: Mapping[str, Weights]) -> None: ...
+    def foreach_learner(self, func: Callable[[Learner], _T]) -> Iterable[CallResult[_T]]: ...
+
+
+# Algorithms
+
+
+class RunnerGroup(Protocol[_T_co]):
+    def foreach_env_runner(self, func: Callable[[_T_co], None]) -> object: ...
+
+    # In Ray 2.6
+    def foreach_worker(self, func: Callable[[_T_co], None]) -> object: ...
+    def local_worker(self) -> _T_co: ...
+
+
+class AlgorithmConfig(Protocol):
+    def policy_mapping_fn(self, agent: AgentID, episode: object) -> str: ...
+
+
+class Trainable(Protocol):
+    """What Tune runs, and a callback sees."""
+
+    iteration: int
+    logdir: str
+
+    def is_actor(self) -> bool: ...
+
+
+class Algorithm(Trainable, Protocol[_T]):
+    """The type argument is that of its runners: RolloutWorker on the old stack, and EnvRunner on the new."""
+
+    config: AlgorithmConfig
+    env_runner_group: RunnerGroup[_T] | None
+    eval_env_runner_group: RunnerGroup[_T] | None
+
+    # Ray 2.6's names for those two groups
+    workers: RunnerGroup[_T]
+    evaluation_workers: RunnerGroup[_T] | None
+
+    @property
+    def env_runner(self) -> _T | None:
+        """The runner in this process, if there is one."""
+
+    @property
+    def learner_group(self) -> LearnerGroup | None: ...
+
+
+class OldStackAlgorithm(Algorithm[RolloutWorker], Protocol):
+    @property
+    def env_runner(self) -> RolloutWorker: ...
+
+
+class NewStackAlgorithm(Algorithm[EnvRunner], Protocol):
+    env_to_module_connector: ConnectorPipeline | None
+
+    @property
+    def learner_group(self) -> LearnerGroup: ...
