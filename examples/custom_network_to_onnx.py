@@ -14,20 +14,27 @@ OUTPUTS = {"head": "head", "value": "value", "next_state": "next_state"}
 
 
 def tensor_names(collections):
-    return {tensor.name: name for key, name in collections.items() for tensor in tf.get_collection(key)}
+    """The ONNX name of each tensor in these collections, by its name in TensorFlow."""
+    names = {}
+    for collection, onnx_name in collections.items():
+        for tensor in tf.get_collection(collection):
+            names[tensor.name] = onnx_name
+    return names
 
 
 def free_the_batch(frozen, graph, observation):
     """Baselines fixes the batch size in the input and in each flattening."""
-    nodes, batch = {node.name: node for node in frozen.node}, graph.get_tensor_by_name(observation).shape.as_list()[0]
+    nodes = {node.name: node for node in frozen.node}
+    batch = graph.get_tensor_by_name(observation).shape.as_list()[0]
     for node in frozen.node:
         node.attr.pop("_output_shapes", None)
         if node.name + ":0" == observation:
             node.attr["shape"].shape.dim[0].size = -1
         elif node.op == "Reshape" and nodes[node.input[1]].op == "Const":
-            first, *rest = graph.get_tensor_by_name(node.name + ":0").shape.as_list() or [0]
-            if first == batch:
-                nodes[node.input[1]].attr["value"].tensor.CopyFrom(tf.make_tensor_proto([-1, *rest], tf.int32))
+            shape = graph.get_tensor_by_name(node.name + ":0").shape.as_list()
+            if shape and shape[0] == batch:
+                any_batch = tf.make_tensor_proto([-1, *shape[1:]], tf.int32)
+                nodes[node.input[1]].attr["value"].tensor.CopyFrom(any_batch)
 
 
 def main(prefix, destination):

@@ -18,7 +18,7 @@ def main(folder):
     for snapshot in baselines_ckpt.Snapshots(f"{folder}/m.snapshots"):
         model.load(snapshot)
         returns[snapshot.step] = mean_return(model, episodes=1)
-    for step in list(returns)[9::10]:
+    for step in list(returns)[9::10]:  # every tenth
         print(f"step {step:>6}: return {returns[step]:.0f}")
     print(f"played {len(returns)} snapshots; the best is at step {max(returns, key=returns.get)}")
 

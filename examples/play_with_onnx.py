@@ -12,13 +12,16 @@ import onnxruntime
 
 def main(path, episodes=10):
     policy = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    env, total = gymnasium.make("CartPole-v1"), 0
+    env = gymnasium.make("CartPole-v1")
+    total = 0
     for episode in range(episodes):
-        (observation, _), done = env.reset(seed=episode), False
+        observation, _ = env.reset(seed=episode)
+        done = False
         while not done:
             (actions,) = policy.run(["action"], {"obs": observation[None]})
             observation, reward, terminated, truncated, _ = env.step(actions[0])
-            total, done = total + reward, terminated or truncated
+            total += reward
+            done = terminated or truncated
     print(f"mean return: {total / episodes:.0f}")
 
 

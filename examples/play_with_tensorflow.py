@@ -15,15 +15,18 @@ except ImportError:
 
 
 def mean_return(session, observations, actions, episodes=10):
-    env, total = gym.make("CartPole-v1"), 0
+    env = gym.make("CartPole-v1")
+    total = 0
     batch = observations.shape.as_list()[0] or 1  # ppo2 fixes it at the number of envs that it trained on
     for _ in range(episodes):
-        start, done = env.reset(), False
+        start = env.reset()
         observation = start[0] if isinstance(start, tuple) else start  # Gymnasium adds an info
+        done = False
         while not done:
             action = session.run(actions, {observations: np.tile(observation, (batch, 1))})[0]
-            observation, reward, *ends, _ = env.step(action)
-            total, done = total + reward, any(ends)
+            observation, reward, *ends, _ = env.step(action)  # gym has one flag for the end, Gymnasium two
+            total += reward
+            done = any(ends)
     return total / episodes
 
 
@@ -31,7 +34,9 @@ def main(path):
     prefix = tf.train.latest_checkpoint(path) or path
     with tf.Graph().as_default(), tf.Session() as session:
         tf.train.import_meta_graph(prefix + ".meta").restore(session, prefix)
-        observations, sampled, logits = (tf.get_collection(key)[0] for key in ("observation", "action", "head"))
+        observations = tf.get_collection("observation")[0]
+        sampled = tf.get_collection("action")[0]
+        logits = tf.get_collection("head")[0]
         for name, actions in [("sampled", sampled), ("likeliest", tf.argmax(logits, axis=1))]:
             print(f"mean return, {name} actions: {mean_return(session, observations, actions):.0f}")
 

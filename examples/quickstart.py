@@ -35,10 +35,12 @@ def likelier_action(model, observation):
 
 
 def mean_return(model, episodes=10):
-    env, total = gym.make("CartPole-v1"), 0
+    env = gym.make("CartPole-v1")
     env.seed(0)
+    total = 0
     for _ in range(episodes):
-        observation, done = env.reset(), False
+        observation = env.reset()
+        done = False
         while not done:
             observation, reward, done, _ = env.step(likelier_action(model, observation))
             total += reward
@@ -48,18 +50,23 @@ def mean_return(model, episodes=10):
 def main(folder):
     saving = ["--save_format=ckpt", f"--save_path={folder / 'cartpole'}", "--resume"]
     for total in range(60_000, 200_000, 20_000):  # most runs need only the first round
-        returns = {"trained": mean_return(new_model(*TRAINING, f"--num_timesteps={total}", *saving))}
+        model = new_model(*TRAINING, f"--num_timesteps={total}", *saving)
+        returns = {"trained": mean_return(model)}
         if returns["trained"] > 400:
             break
     baselines_ckpt.convert(folder / "cartpole.ckpt", folder / "converted.joblib", "joblib", force=True)
     baselines_ckpt.convert(folder / "converted.joblib", folder / "back.ckpt", force=True)
 
     for name in ("cartpole.ckpt", "converted.joblib", "back.ckpt"):
-        returns[name] = mean_return(new_model("--num_timesteps=0", f"--load_path={folder / name}"))
-    print(f"\n{folder} holds", *sorted(path.name for path in folder.iterdir()), sep="\n  ")
+        model = new_model("--num_timesteps=0", f"--load_path={folder / name}")
+        returns[name] = mean_return(model)
+    print(f"\n{folder} holds")
+    for path in sorted(folder.iterdir()):
+        print(f"  {path.name}")
     for name, value in returns.items():
         print(f"mean return, {name}: {value:.0f}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp(prefix="cartpole-")).expanduser())
+    destination = sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp(prefix="cartpole-")
+    main(Path(destination).expanduser())
