@@ -1,55 +1,92 @@
-"""VecNormalize's running statistics, which a policy needs as much as its weights."""
+"""VecNormalize's running statistics, which a policy needs as much as its weights.
+
+Baselines keeps them in NumPy arrays or, with ``use_tf=True``, in variables of a session and in NumPy copies of those.
+"""
 
 from __future__ import annotations
 
 import weakref
-from typing import Any
+from typing import cast
+
+from typing_extensions import Protocol
 
 from ..checkpoint import plain_name
+from ..protocols.tensorflow import Session, Variable
 
-# Saved under the names that use_tf=True gives them, so that either kind loads into the other.
+
+class VecNormalize(Protocol):
+    ob_rms: object  # a RunningMeanStd, a TfRunningMeanStd or None
+    clipob: float
+    epsilon: float
+
+
+class TfRunningMeanStd(Protocol):
+    sess: Session
+    _mean: Variable
+    _var: Variable
+    _count: Variable
+
+    def _set_mean_var_count(self) -> None:
+        """Update the NumPy copies from the variables."""
+
+
+_SCOPES = ("ob_rms", "ret_rms")
+# The attribute behind each saved name. These are the names that use_tf=True gives, so either kind loads into the other.
 _ATTRIBUTES = {"mean": "mean", "std": "var", "count": "count"}
 
-_mirrors: weakref.WeakSet[Any] = weakref.WeakSet()
+_watched: weakref.WeakSet[TfRunningMeanStd] = weakref.WeakSet()
 
 
-def find(env: Any) -> Any:
+def find(env: object) -> VecNormalize | None:
     """The VecNormalize among an env's wrappers, or None."""
-    # Wrappers forward unknown attributes, so only an object's own ones tell which it is.
-    while env is not None and "ob_rms" not in getattr(env, "__dict__", {}):
-        env = getattr(env, "__dict__", {}).get("venv")
-    return env
+    while env is not None:
+        # Wrappers forward unknown attributes, so only an object's own ones tell which it is.
+        own_attributes = getattr(env, "__dict__", {})
+        if "ob_rms" in own_attributes:
+            return cast(VecNormalize, env)
+        env = own_attributes.get("venv")
+    return None
 
 
-def _statistics(normaliser: Any, in_graph: bool) -> dict[str, Any]:
-    found = {scope: getattr(normaliser, scope, None) for scope in ("ob_rms", "ret_rms")}
-    return {scope: rms for scope, rms in found.items() if rms is not None and hasattr(rms, "sess") == in_graph}
-
-
-def attributes(normaliser: Any, session: Any) -> dict[str, tuple[Any, str]]:
+def attributes(normaliser: VecNormalize | None, session: Session) -> dict[str, tuple[object, str]]:
     """For statistics outside this session: the object and attribute behind each saved name."""
-    elsewhere = {scope: rms for scope, rms in _statistics(normaliser, True).items() if rms.sess is not session}
-    return {
-        f"{scope}/{name}": (rms, attribute)
-        for scope, rms in {**_statistics(normaliser, False), **elsewhere}.items()
-        for name, attribute in _ATTRIBUTES.items()
-    }
+    places = {}
+    for scope, statistics in _statistics(normaliser).items():
+        if not _is_in(session, statistics):
+            for name, attribute in _ATTRIBUTES.items():
+                places[f"{scope}/{name}"] = (statistics, attribute)
+    return places
 
 
-def variable_names(normaliser: Any, session: Any) -> set[str]:
-    """For statistics inside this session: the names of their variables."""
-    inside = [rms for rms in _statistics(normaliser, True).values() if rms.sess is session]
-    _mirrors.update(inside)
-    return {plain_name(variable.name) for rms in inside for variable in (rms._mean, rms._var, rms._count)}
+def variable_names(normaliser: VecNormalize | None, session: Session) -> set[str]:
+    """For statistics inside this session: the names of their variables. These statistics are watched from now on."""
+    names = set()
+    for statistics in _statistics(normaliser).values():
+        if _is_in(session, statistics):
+            in_graph = cast(TfRunningMeanStd, statistics)
+            watch(in_graph)
+            for variable in (in_graph._mean, in_graph._var, in_graph._count):
+                names.add(plain_name(variable.name))
+    return names
 
 
-def watch(rms: Any) -> None:
-    """Remember a TfRunningMeanStd for ``refresh``."""
-    _mirrors.add(rms)
+def watch(statistics: TfRunningMeanStd) -> None:
+    """Remember these statistics for ``refresh``."""
+    _watched.add(statistics)
 
 
-def refresh(session: Any) -> None:
+def refresh(session: Session) -> None:
     """Update the NumPy copies of loaded statistics; the env's next step would write the stale ones back."""
-    for rms in list(_mirrors):
-        if rms.sess is session:
-            rms._set_mean_var_count()
+    for statistics in list(_watched):
+        if statistics.sess is session:
+            statistics._set_mean_var_count()
+
+
+def _statistics(normaliser: VecNormalize | None) -> dict[str, object]:
+    """The statistics of observations and of returns, as far as they are turned on."""
+    found = {scope: getattr(normaliser, scope, None) for scope in _SCOPES}
+    return {scope: statistics for scope, statistics in found.items() if statistics is not None}
+
+
+def _is_in(session: Session, statistics: object) -> bool:
+    return getattr(statistics, "sess", None) is session
