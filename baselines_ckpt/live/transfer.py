@@ -8,7 +8,7 @@ from .. import formats, live
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
 from ..formats import buffers
-from . import matching
+from . import matching, network_check
 
 
 def capture(model: object, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:
@@ -88,5 +88,7 @@ def load(
     # Before the assignment, so that a warning which the user has made an error leaves the model untouched too.
     for message in plan.warnings:
         warn(message)
+    if only is None:  # a part of a save is often meant for another network
+        network_check.warn_if_different(weights, adapter)
     adapter.set(plan.values)
     return plan.report
