@@ -9,7 +9,7 @@ from ..errors import printable
 from .errors import UnusableNetwork
 from .heads import Deterministic
 from .layers import Clip, Layer, Layers, RunningMoments, ScopedLayer, walk
-from .records import recorded
+from .records import from_json
 from .schema import UNREADABLE_GRAPH, Network, UntracedNetwork
 
 _KNOWN_LAYERS = "only standard layers"
@@ -21,10 +21,14 @@ def difference(saved_metadata: Mapping[str, object], model_metadata: Mapping[str
     None if there is none, or if either has no usable record. The names of variables and normalisation do not count,
     and neither do the widths of layers, which are in the weights.
     """
-    if saved_metadata.get("network") == model_metadata.get("network"):
+    saved_record, model_record = saved_metadata.get("network"), model_metadata.get("network")
+    if not isinstance(saved_record, dict) or not isinstance(model_record, dict):
+        return None
+    # Self-play loads into an opponent under another scope many times a second, and should not pay for parsing.
+    if {**saved_record, "scope": ""} == {**model_record, "scope": ""}:
         return None
     try:
-        saved, model = recorded(saved_metadata), recorded(model_metadata)
+        saved, model = from_json(saved_record), from_json(model_record)
     except UnusableNetwork:
         return None
 
