@@ -9,11 +9,13 @@ from .formats import configure, read, write
 from .live.transfer import capture, load, save
 from .snapshots import Snapshots
 from .tools.conversion import convert
+from .training import Run
 
 __all__ = [
     "Checkpoint",
     "CheckpointError",
     "CheckpointWarning",
+    "Run",
     "Snapshots",
     "__version__",
     "capture",

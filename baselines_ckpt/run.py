@@ -9,9 +9,9 @@ import sys
 from types import ModuleType
 from typing import Any, Sequence
 
-from . import shim
 from .cli import console
 from .errors import CheckpointError, require
+from .shim import command_line
 from .shim.patching import MASTER, edition
 
 
@@ -34,7 +34,7 @@ def _driver() -> ModuleType:
     name = "baselines.run" if found == MASTER else "baselines_ckpt.shim.pypi_driver"
     driver: ModuleType = require(name, extra="baselines", purpose="Baselines")
     if found != MASTER:
-        shim.hook_driver(driver)
+        command_line.hook_driver(driver)
     return driver
 
 

@@ -10,21 +10,25 @@ import contextlib
 import math
 import operator
 import os
+import random
 import re
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+import numpy as np
+
 from . import formats, live
 from .checkpoint import Checkpoint, PathLike
-from .errors import CheckpointError
-from .formats import ckpt, locate
-from .live import transfer
+from .errors import CheckpointError, warn
 from .network import roles
-from .storage import atomic
+from .storage import atomic, files
 
+_SCORE = r"-?(inf|\d+(\.\d+)?(e[+-]\d+)?)"
+_SINGLE_FILE_SUFFIX = "|".join(re.escape(suffix) for suffix in formats.WRITABLE.values() if suffix != ".ckpt")
 _NAME = re.compile(
-    r"(?P<save>snapshot-(?P<step>\d{12,})(_score=(?P<score>-?(inf|\d+(\.\d+)?(e[+-]\d+)?)))?"
-    r"(\.joblib|\.safetensors|\.pt|(?P<ckpt>\.ckpt)))(?(ckpt)(?P<member>\.index|\.meta|\.data-00000-of-0000[12]))"
+    rf"(?P<save>snapshot-(?P<step>\d{{12,}})(_score=(?P<score>{_SCORE}))?({_SINGLE_FILE_SUFFIX}|(?P<ckpt>\.ckpt)))"
+    r"(?(ckpt)(?P<member>\.index|\.meta|\.data-00000-of-0000[12]))"
 )
+_INDEX, _DATA = ".index", ".data-00000-of-00001"
 
 
 class Snapshot(NamedTuple):
@@ -49,7 +53,9 @@ def survivors(snapshots: Sequence[Snapshot], keep_last: int | None, keep_best: i
     """Which of these, oldest first, to keep. The newest always stays, so that a run can resume."""
     if keep_last is None and keep_best is None:
         return set(snapshots)
-    return {*snapshots[-(keep_last or 1) :], *ranked(snapshots, mode)[: keep_best or 0]}
+    newest = snapshots[-(keep_last or 1) :]
+    best = ranked(snapshots, mode)[: keep_best or 0]
+    return {*newest, *best}
 
 
 class Snapshots:
@@ -75,35 +81,55 @@ class Snapshots:
     ) -> None:
         if mode not in ("min", "max"):
             raise CheckpointError(f"unknown mode {mode!r}; choose min or max")
-        self.folder = os.path.abspath(locate.expanded(folder))
-        self._keep_last = None if keep_last is None else _whole("keep_last", keep_last)
-        self._keep_best = None if keep_best is None else _whole("keep_best", keep_best)
-        self._mode, self._format, self._policy_only = mode, formats.known_format(format), policy_only
+        self.folder = files.absolute(files.expanded(folder))
+        self._keep_last = None if keep_last is None else whole_number("keep_last", keep_last)
+        self._keep_best = None if keep_best is None else whole_number("keep_best", keep_best)
+        self._mode = mode
+        self._format = formats.known_format(format)
+        self._policy_only = policy_only
+        # Snapshots that were read and found whole, with the sizes and times that their files then had.
+        self._verified: dict[Snapshot, list[tuple[int, int]]] = {}
 
-    def add(self, model: Any, step: int, score: float | None = None, *, policy: str | None = None) -> Snapshot:
-        """Save a model or weights in memory, in place of any snapshot at this step. Then delete what is not kept."""
-        step, score = _whole("step", step), _score(score)
+    def add(self, model: object, step: int, score: float | None = None, *, policy: str | None = None) -> Snapshot:
+        """Save a model or weights in memory, in place of any snapshot at this step. Then delete what is not kept.
+
+        Weights that have diverged to NaN or Inf are saved as ``diverged`` instead, and displace nothing.
+        """
+        step, score = whole_number("step", step), _score(score)
         adapter = None if isinstance(model, Mapping) else live.adapt(model, policy)
-        name = os.path.join(self.folder, f"snapshot-{step:012d}" + ("" if score is None else f"_score={score!r}"))
-        format = formats.chosen_format(name, self._format) or (adapter.default_format if adapter else "joblib")
-        target = formats.Destination(name + formats.WRITABLE[format], format)
-        added, metadata = Snapshot(step, score, target.path), {"step": step, "score": score}
+        weights = adapter.get(self._policy_only) if adapter else self._copy_of(model)
+        weights.metadata.update(step=step, score=score)
+
+        name = f"snapshot-{step:012d}" if score is None else f"snapshot-{step:012d}_score={score!r}"
+        diverged = self._has_diverged(weights)
+        path = os.path.join(self.folder, "diverged" if diverged else name)
+        format = formats.chosen_format(path, self._format) or (adapter.default_format if adapter else "joblib")
+        target = formats.Destination(path + formats.WRITABLE[format], format)
+        meta_graph = adapter.meta_graph(self._policy_only) if adapter and format == "ckpt" else None
+
         with atomic.locked(os.path.join(self.folder, "snapshots")):
-            if adapter:
-                transfer.store(adapter, target, self._policy_only, metadata)
-            else:
-                weights = Checkpoint(model, {**getattr(model, "metadata", {}), **metadata})
-                formats.store(target, roles.policy_part(weights) if self._policy_only and weights.named else weights)
-            self._prune(added)
+            formats.store(target, weights, meta_graph)
+            if diverged:
+                warn(f"the weights at step {step} hold NaN or Inf, so they went to {target.path}, and are no snapshot")
+                return Snapshot(step, None, target.path)
+            added = Snapshot(step, score, target.path)
+            self._delete_all_but(self._kept(added, weights))
         return added
 
     def latest(self) -> Snapshot | None:
         """The snapshot with the highest step, or None if there is none."""
-        return next(reversed(self), None)
+        snapshots = self._listed()
+        return snapshots[-1] if snapshots else None
 
     def best(self) -> Snapshot | None:
         """The snapshot with the best score, or None if none has a score."""
-        return next(iter(ranked(self._listed(), self._mode)), None)
+        ranking = ranked(self._listed(), self._mode)
+        return ranking[0] if ranking else None
+
+    def sample(self) -> Snapshot | None:
+        """One snapshot, each as likely as any other, or None if there is none. ``random.seed`` repeats the draw."""
+        snapshots = self._listed()
+        return random.choice(snapshots) if snapshots else None
 
     def __iter__(self) -> Iterator[Snapshot]:
         return iter(self._listed())
@@ -118,54 +144,118 @@ class Snapshots:
         return any(step in (snapshot.step, snapshot) for snapshot in self)
 
     def __getitem__(self, step: int) -> Snapshot:
-        return {snapshot.step: snapshot for snapshot in self}[step]
+        for snapshot in self:
+            if snapshot.step == step:
+                return snapshot
+        raise KeyError(
+            f"there is no snapshot at step {step}; snapshots are indexed by step, "
+            "so use latest() for the newest and sample() for a random one"
+        )
+
+    def _copy_of(self, source: Any) -> Checkpoint:
+        """With metadata of its own, so that the caller's stays as it is."""
+        weights = Checkpoint(source, getattr(source, "metadata", None))
+        return roles.policy_part(weights) if self._policy_only and weights.named else weights
+
+    def _has_diverged(self, weights: Checkpoint) -> bool:
+        """An infinity can be by design, as in an attention mask. Then the earlier snapshots have it too."""
+        suspects = _not_finite(weights)
+        if not suspects:
+            return False
+        if any(np.isnan(weights[name]).any() for name in suspects):
+            return True
+        for snapshot in reversed(self):
+            with contextlib.suppress(CheckpointError):
+                return not suspects <= _not_finite(formats.read(snapshot))
+        return False
 
     def _names(self) -> list[str]:
         try:
-            return os.listdir(self.folder)
+            return files.names_in(self.folder)
         except FileNotFoundError:
             return []
         except OSError as error:
             raise CheckpointError(f"cannot list {self.folder}: {error.strerror}; name a folder") from error
 
     def _listed(self) -> list[Snapshot]:
-        by_step: dict[int, list[Snapshot]] = {}
-        for found in filter(None, map(_NAME.fullmatch, self._names())):
-            if found["member"] in (None, ckpt.INDEX):
-                step, score = int(found["step"]), float(found["score"]) if found["score"] else None
-                by_step.setdefault(step, []).append(Snapshot(step, score, self.folder + os.sep + found["save"]))
-        # A step has two saves only for the moment in which one replaces the other, or after a kill in that moment.
-        return [max(saves, key=_written) if saves[1:] else saves[0] for _, saves in sorted(by_step.items())]
+        by_step: dict[int, Snapshot] = {}
+        for name in self._names():
+            found = _NAME.fullmatch(name)
+            if not found or found["member"] not in (None, _INDEX):
+                continue
+            score = float(found["score"]) if found["score"] else None
+            snapshot = Snapshot(int(found["step"]), score, os.path.join(self.folder, found["save"]))
+            # A step has two saves only while one replaces the other, or after a kill in that moment.
+            rival = by_step.get(snapshot.step)
+            if rival is None or _file_states(snapshot) > _file_states(rival):
+                by_step[snapshot.step] = snapshot
+        return [by_step[step] for step in sorted(by_step)]
 
-    def _prune(self, added: Snapshot) -> None:
-        """Delete the saves that are not kept, and what killed writers left. Only our own names are touched."""
-        snapshots = [added if snapshot.step == added.step else snapshot for snapshot in self._listed()]
-        kept = {added, *survivors(snapshots, self._keep_last, self._keep_best, self._mode)}
+    def _kept(self, added: Snapshot, weights: Checkpoint) -> set[Snapshot]:
+        """A snapshot that is damaged or has diverged stays where it is, but takes no whole one's place."""
+        candidates = [added if snapshot.step == added.step else snapshot for snapshot in self._listed()]
+        unsound: set[Snapshot] = set()
+        while True:
+            kept = {added, *survivors(candidates, self._keep_last, self._keep_best, self._mode)}
+            if len(kept) >= len(candidates):  # nothing would be deleted, so nothing need be read
+                return kept | unsound
+            found = {snapshot for snapshot in kept - {added} if not self._is_sound(snapshot, weights)}
+            if not found:
+                return kept | unsound
+            unsound |= found
+            candidates = [snapshot for snapshot in candidates if snapshot not in found]
+
+    def _is_sound(self, snapshot: Snapshot, newest: Checkpoint) -> bool:
+        states = _file_states(snapshot)
+        if self._verified.get(snapshot) == states:
+            return True
+        try:
+            suspects = _not_finite(formats.read(snapshot))
+        except CheckpointError as error:
+            warn(f"this snapshot does not count among those kept: {error}")
+            return False
+        if suspects and not suspects <= _not_finite(newest):
+            return False
+        self._verified[snapshot] = states
+        return True
+
+    def _delete_all_but(self, kept: set[Snapshot]) -> None:
+        """Also delete what killed writers left. Only our own names are touched."""
         kept_names = {os.path.basename(snapshot.path) for snapshot in kept}
         # Indexes go first, so that a checkpoint stops being listed before it stops being whole.
-        for name in sorted(self._names(), key=lambda name: not name.endswith(ckpt.INDEX)):
+        for name in sorted(self._names(), key=lambda name: not name.endswith(_INDEX)):
             leftover = atomic.LEFTOVER.fullmatch(name)
             found = _NAME.fullmatch(leftover["name"] if leftover else name)
             if found and (leftover or found["save"] not in kept_names):
                 atomic.discard(os.path.join(self.folder, name))
+        self._verified = {snapshot: states for snapshot, states in self._verified.items() if snapshot in kept}
 
 
-def _written(snapshot: Snapshot) -> int:
-    with contextlib.suppress(FileNotFoundError):
-        return os.stat(snapshot.path + (ckpt.INDEX if snapshot.path.endswith(".ckpt") else "")).st_mtime_ns
-    return 0
+def _not_finite(weights: Checkpoint) -> set[str]:
+    return {name for name, array in weights.items() if not np.isfinite(array).all()}
 
 
-def _score(value: Any) -> float | None:
+def _file_states(snapshot: Snapshot) -> list[tuple[int, int]]:
+    """When each of its files was written, and how large it is."""
+    states = []
+    for suffix in (_INDEX, _DATA) if snapshot.path.endswith(".ckpt") else ("",):
+        with contextlib.suppress(FileNotFoundError):
+            status = os.stat(snapshot.path + suffix)
+            states.append((status.st_mtime_ns, status.st_size))
+    return states
+
+
+def _score(value: float | None) -> float | None:
     try:
         return None if value is None or math.isnan(value) else float(value)
     except TypeError as error:
         raise CheckpointError(f"the score is {value!r}; pass a number or None") from error
 
 
-def _whole(name: str, value: Any) -> int:
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """An argument that counts something. People write large ones as floats, such as 1e6."""
     with contextlib.suppress(TypeError):
         number = int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
-        if number >= 0:
+        if number >= least:
             return number
-    raise CheckpointError(f"{name} is {value!r}; pass a whole number that is not negative")
+    raise CheckpointError(f"{name} is {value!r}; pass a whole number that is {least} or more")

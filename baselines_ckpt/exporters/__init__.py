@@ -8,14 +8,14 @@ from .. import formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import warn
 from ..formats import locate
-from ..network import Hints, recognise, summarise
+from ..network import Hints, recognise
 from ..network.operations import Policy
 from . import targets, torch_backend
 
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["export", "read_policy", "summarise", "to_torch"]
+__all__ = ["export", "read_policy", "to_torch"]
 
 
 def export(

@@ -93,7 +93,7 @@ class ModelAdapter(Adapter):
     def get(self, policy_only: bool) -> Checkpoint:
         arrays = self._variables.get(self._names(policy_only))
         arrays.update((name, np.array(getattr(*place), "float64")) for name, place in self._attributes.items())
-        return Checkpoint(arrays, self._binding.describe() if self._binding else None)
+        return Checkpoint(arrays, self.metadata())
 
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         self._variables.set({name: value for name, value in values.items() if name in self._variables.slots})
@@ -102,6 +102,9 @@ class ModelAdapter(Adapter):
         for name, (statistics, attribute) in self._attributes.items():
             if name in values:
                 setattr(statistics, attribute, values[name].copy()[()])
+
+    def metadata(self) -> Mapping[str, Any]:
+        return self._binding.describe() if self._binding else {}
 
     def meta_graph(self, policy_only: bool) -> bytes:
         return self._variables.meta_graph(self._names(policy_only), self._binding.tensors if self._binding else {})

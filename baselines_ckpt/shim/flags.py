@@ -1,4 +1,4 @@
-"""The flags that ``baselines.run`` gains."""
+"""The flags that make a ``Run``, and the others that ``baselines.run`` gains."""
 
 from __future__ import annotations
 
@@ -7,17 +7,23 @@ from typing import Callable
 
 from .. import formats
 from ..errors import CheckpointError
+from ..training.run import NEEDS, Run
+
+_RUN_FLAGS = ("save_path", "save_every", "keep_last", "keep_best", "resume", "save_format", "policy_only")
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    """For a command that has no ``--save_path`` of its own."""
+    group = parser.add_argument_group("saving and resuming")
+    group.add_argument("--save_path", help="where to save the model when training ends or is stopped")
+    _add_saving_flags(group)
 
 
 def extended_parser(stock: Callable[[], argparse.ArgumentParser]) -> argparse.ArgumentParser:
     parser = stock()
-    add = parser.add_argument_group("baselines_ckpt").add_argument
-    add("--save_format", metavar="|".join(formats.WRITABLE), help="format of every save of this run")
-    add("--policy_only", action="store_true", help="save what acting needs, without optimizer state")
-    add("--save_every", type=_count, metavar="STEPS", help="also save periodically, into SAVE_PATH.snapshots")
-    add("--keep_last", type=_count, metavar="N", help="of the periodic saves, keep the newest N")
-    add("--keep_best", type=_count, metavar="N", help="of the periodic saves, keep the N best by mean return")
-    add("--resume", action="store_true", help="go on from the newest save of --save_path, if there is one")
+    group = parser.add_argument_group("baselines_ckpt")
+    _add_saving_flags(group)
+    add = group.add_argument
     # Baselines would evaluate it, and take 2024 for a number.
     add("--load_path", help="save to start from, in any format")
     add("--load_rename", action="append", type=rename_pair, metavar="OLD=NEW", help="rename a saved name or scope")
@@ -25,18 +31,23 @@ def extended_parser(stock: Callable[[], argparse.ArgumentParser]) -> argparse.Ar
     return parser
 
 
-def check(args: argparse.Namespace) -> None:
-    formats.known_format(args.save_format)
-    for flag, needed in [
-        ("save_every", "save_path"),
-        ("resume", "save_path"),
-        ("keep_last", "save_every"),
-        ("keep_best", "save_every"),
-        ("load_rename", "load_path"),
-        ("load_only", "load_path"),
-    ]:
-        if getattr(args, flag) and not getattr(args, needed):
+def _add_saving_flags(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--save_format", metavar="|".join(formats.WRITABLE), help="format of every save of this run")
+    add("--policy_only", action="store_true", help="save what acting needs, without optimizer state")
+    add("--save_every", type=_count, metavar="STEPS", help="also save periodically, into SAVE_PATH.snapshots")
+    add("--keep_last", type=_count, metavar="N", help="of the periodic saves, keep the newest N")
+    add("--keep_best", type=_count, metavar="N", help="of the periodic saves, keep the N best by mean return")
+    add("--resume", action="store_true", help="go on with the newest experiment at --save_path, if there is one")
+
+
+def run_from(args: argparse.Namespace) -> Run | None:
+    """The run that the flags describe, or None if none of them is given."""
+    for flag, needed in {**NEEDS, "load_rename": "load_path", "load_only": "load_path"}.items():
+        if getattr(args, flag, None) and not getattr(args, needed):
             raise CheckpointError(f"--{flag} needs --{needed}; add it")
+    settings = {flag: getattr(args, flag) for flag in _RUN_FLAGS}
+    return Run(**settings) if any(value not in (None, False) for value in settings.values()) else None
 
 
 def rename_pair(text: str) -> tuple[str, str]:

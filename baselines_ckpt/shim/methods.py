@@ -9,7 +9,8 @@ from ..checkpoint import Checkpoint, PathLike, plain_name
 from ..live import transfer
 from ..live.baselines import binding_of, session_adapter
 from ..live.matching import LoadReport
-from . import signals, views
+from ..training import signals
+from . import views
 
 
 def save(

@@ -14,7 +14,7 @@ import numpy as np
 from .. import compat
 from ..compat.imports import admit_env_module
 from ..errors import CheckpointError
-from . import ranks
+from ..training import ranks
 
 _DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("ppo2", "mlp"): {"nsteps": 1024, "nminibatches": 16, "noptepochs": 10, "ent_coef": 0.0, "lr": 5e-4},

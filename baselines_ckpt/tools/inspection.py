@@ -8,8 +8,8 @@ import numpy as np
 
 from ..checkpoint import Checkpoint
 from ..errors import printable
-from ..exporters import summarise
 from ..formats import ckpt
+from ..network import summarise
 from ..network.roles import NORMALISATION, OPTIMIZER, POLICY, role
 
 _UNNAMED = "unnamed"

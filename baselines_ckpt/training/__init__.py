@@ -1,1 +1,5 @@
-"""When a run saves, what it keeps and where it resumes."""
+"""When a run saves, what it keeps and where it resumes. Nothing here knows one algorithm from another."""
+
+from .run import Run
+
+__all__ = ["Run"]

@@ -1,0 +1,91 @@
+"""her. An epoch is a number of cycles, and a cycle plays one episode in each env and then trains."""
+
+from __future__ import annotations
+
+from typing import Iterator, Mapping
+
+import numpy as np
+from typing_extensions import Protocol
+
+from ...protocols.tensorflow import Session, Tensor
+from ...training.replay import Buffer, Row
+from .. import loop_state
+from ..loops import Loop, Skip
+from ..views import View
+from .base import Algorithm
+
+
+class _Networks(Protocol):
+    o_tf: Tensor
+    g_tf: Tensor
+    pi_tf: Tensor
+    Q_pi_tf: Tensor
+
+
+class _Agent(Protocol):
+    sess: Session
+    main: _Networks
+
+
+class _RolloutWorker(Protocol):
+    T: int
+    rollout_batch_size: int
+    n_episodes: int
+
+
+class _ReplayBuffer(Protocol):
+    buffers: Mapping[str, np.ndarray]
+    buffer_shapes: Mapping[str, tuple[int, ...]]
+    current_size: int
+
+    def store_episode(self, episodes: Mapping[str, np.ndarray]) -> None: ...
+
+
+class Her(Algorithm):
+    name = "her"
+    module = "her.her"
+    loop_function = "train"
+    builds_model = "her.ddpg:DDPG.__init__"
+    pause = "her.rollout:RolloutWorker.generate_rollouts"
+    takes_load_path = False
+    network_arguments = ("hidden", "layers", "network_class")
+    passes_keywords_to_network = False
+    state_paths = (
+        "best_success_rate",
+        "evaluator.n_episodes",
+        "rollout_worker.success_history",
+        *loop_state.of_mpi_adam("policy.Q_adam", "policy.pi_adam"),
+    )
+
+    @staticmethod
+    def view(model: _Agent) -> View:
+        main = model.main
+        tensors = {"observation": main.o_tf, "goal": main.g_tf, "action": main.pi_tf, "value": main.Q_pi_tf}
+        return View(model.sess, tensors)
+
+    def steps(self, loop: Loop) -> int:
+        worker: _RolloutWorker = loop["rollout_worker"]
+        return int(worker.n_episodes * worker.T)
+
+    def skips(self, loop: Loop) -> list[Skip]:
+        worker: _RolloutWorker = loop["rollout_worker"]
+        epochs_done, cycles_done = divmod(self.passes_done(worker.T * worker.rollout_batch_size), loop["n_cycles"])
+        return [Skip(range(loop["n_epochs"]), epochs_done), Skip(range(loop["n_cycles"]), cycles_done)]
+
+    def replay_buffer(self, loop: Loop) -> Buffer:
+        buffer: _ReplayBuffer = loop["policy.buffer"]
+
+        def rows() -> Iterator[Row]:
+            for position in range(buffer.current_size):
+                yield {name: episodes[position] for name, episodes in buffer.buffers.items()}
+
+        def add(episode: Row) -> None:
+            buffer.store_episode({name: values[np.newaxis] for name, values in episode.items()})
+
+        return Buffer(rows, add, layout=buffer.buffer_shapes)
+
+    def resumed(self, loop: Loop) -> None:
+        worker: _RolloutWorker = loop["rollout_worker"]
+        worker.n_episodes = self.first_step // worker.T
+        if worker.n_episodes // worker.rollout_batch_size % loop["n_cycles"] == 0:
+            loop["rollout_worker.success_history"].clear()  # as at the start of every epoch

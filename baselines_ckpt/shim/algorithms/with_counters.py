@@ -1,0 +1,56 @@
+"""What trpo_mpi, ppo1 and gail share: a ``while`` loop that counts steps, episodes and iterations, and calls back."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from typing_extensions import Protocol
+
+from ...compat import v1_mode
+from ...protocols.tensorflow import Tensor
+from .. import views
+from ..loops import Loop
+from .base import Algorithm
+
+COUNTERS = ("episodes_so_far", "iters_so_far", "lenbuffer", "rewbuffer")
+
+
+class WithCounters(Algorithm):
+    format = "ckpt"
+    state_paths: ClassVar[tuple[str, ...]] = COUNTERS
+    clock = "tstart"
+
+    def steps(self, loop: Loop) -> int:
+        return int(loop["timesteps_so_far"])
+
+    def resumed(self, loop: Loop) -> None:
+        loop["timesteps_so_far"] = self.first_step
+
+
+class _Distribution(Protocol):
+    def flatparam(self) -> Tensor: ...
+    def sample(self) -> Tensor: ...
+
+
+class _OldPolicy(Protocol):
+    pd: _Distribution
+    vpred: Tensor
+
+
+class WithOldPolicy(WithCounters):
+    """ppo1 and gail predate models. Their policy can be of any class, so the loop's ``pi`` is taken for the model."""
+
+    edition = None
+    takes_load_path = False
+    total_argument = "max_timesteps"
+
+    def loop_begins(self, loop: Loop) -> tuple[object, views.View]:
+        policy: _OldPolicy = loop["pi"]
+        session = views.default_session()
+        with session.graph.as_default(), v1_mode():
+            action = policy.pd.sample()
+        head = policy.pd.flatparam()
+        if head.op.type == "ConcatV2":  # a Gaussian's mean, and then its log deviation
+            head = head.op.inputs[0]
+        tensors = {"observation": loop["ob"], "action": action, "head": head, "value": policy.vpred}
+        return policy, views.View(session, tensors)

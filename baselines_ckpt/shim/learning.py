@@ -1,0 +1,278 @@
+"""One call of an algorithm's ``learn``, seen from outside: its model, its steps, and the pauses between updates."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import inspect
+import sys
+import time
+from typing import Any, Callable, Collection, Iterator, Mapping
+
+from ..errors import warn
+from ..live import Adapter, transfer
+from ..live.baselines import Binding, bind, session_adapter
+from ..training import Run, ranks, run, signals
+from ..training.attempt import Attempt
+from ..training.learner import State
+from ..training.replay import Buffer
+from ..training.starting import Load
+from . import recording, views
+from .algorithms import Algorithm
+from .logger import OpenLogs
+from .loops import Loop, Skipping
+
+#: The call that this thread is in, for the hooks inside it.
+current: contextvars.ContextVar[Learning | None] = contextvars.ContextVar("learning", default=None)
+
+
+class _Leave(BaseException):
+    """Ends a loop that would train past the run's end."""
+
+
+def learn(kind: type[Algorithm], stock: Callable[..., object], *args: Any, **kwargs: Any) -> object:
+    parameters = inspect.signature(stock).parameters
+    defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+    arguments = {**defaults, **dict(zip(parameters, args)), **kwargs}
+    if "env" not in arguments:
+        return stock(*args, **kwargs)  # which says what is missing
+    is_nested = current.get() is not None  # as in a callback
+    learning = Learning(kind(arguments), None if is_nested else run.take())
+    # In a copy of the context, so that what the call sets there ends with it.
+    return contextvars.copy_context().run(learning.call, stock, parameters)
+
+
+def before_runner(stock: Callable[..., None], runner: object, *args: Any, **kwargs: Any) -> None:
+    learning = current.get()
+    if learning is not None and learning.loop is None:
+        learning.runner_gets(kwargs["model"] if "model" in kwargs else args[1])
+    stock(runner, *args, **kwargs)
+
+
+def pause_before(stock: Callable[..., object], instance: object, *args: Any, **kwargs: Any) -> object:
+    learning = current.get()
+    # An evaluation runner calls the same method, but with a batch still waiting to be trained on.
+    if learning is None or learning.is_pausing or learning.pauser not in (None, instance):
+        return stock(instance, *args, **kwargs)
+    learning.pauser = instance
+    learning.is_pausing = True  # her retries by recursion, on one rank alone
+    try:
+        if learning.algorithm.is_between_updates(kwargs):
+            learning.pause()
+        return stock(instance, *args, **kwargs)
+    finally:
+        learning.is_pausing = False
+
+
+class Learning:
+    """Under a Run, this is the ``Learner`` of its ``Attempt``."""
+
+    def __init__(self, algorithm: Algorithm, run: Run | None) -> None:
+        self.algorithm, self._run = algorithm, run
+        self.model: object | None = None
+        self.loop: Loop | None = None
+        self.pauser: object | None = None
+        self.is_pausing = False
+        self._module = sys.modules[f"baselines.{algorithm.module}"]
+        self._binding: Binding | None = None
+        self._attempt: Attempt | None = None
+        self._load: Load | None = None
+        self._is_loaded = self._has_ended = self._stops_at_total = False
+        self._skipping = Skipping(self._module, algorithm.loop_function, algorithm.skips)
+        self._began_at = 0.0
+        self._exit_stack = contextlib.ExitStack()
+
+    def call(self, stock: Callable[..., object], named: Collection[str]) -> object:
+        current.set(self)
+        with ranks.failing_together() if self._run else contextlib.nullcontext(), self._exit_stack:
+            self._prepare(named)
+            result = self._train(stock)
+            self._finish(result)
+        return self.model if result is None else result
+
+    def _prepare(self, named: Collection[str]) -> None:
+        algorithm, arguments = self.algorithm, self.algorithm.arguments
+        source = arguments.get("load_path")
+        if self._run or isinstance(source, Load) or not algorithm.takes_load_path:
+            arguments.pop("load_path", None)
+            self._load = source if source is None or isinstance(source, Load) else Load(source)
+        if self._run:
+            record = recording.record_of(algorithm, named)
+            self._attempt = Attempt(self._run, record, algorithm.format, self._load, OpenLogs.current())
+            algorithm.first_step = self._attempt.first_step
+        if self._run or arguments.get("save_interval"):
+            self._exit_stack.enter_context(self._watching_env())
+        algorithm.adapt_arguments(self._run.save_path if self._run else None)
+        if algorithm.pause is None and (self._run or algorithm.builds_model or self._load):
+            arguments["callback"] = self._pausing(arguments.get("callback"))
+
+    def _train(self, stock: Callable[..., object]) -> object:
+        attempt = self._attempt
+        skipping = self._skipping.installed() if attempt and attempt.resumes else contextlib.nullcontext()
+        try:
+            with self.algorithm.on_leaving, skipping:
+                return stock(**self.algorithm.arguments)
+        except _Leave:
+            return None
+        except Exception as error:
+            if attempt is None:
+                raise
+            # The signal has also killed env workers that were started before the Run. The weights are between updates.
+            if isinstance(error, (EOFError, ConnectionError)) and attempt.signals and ranks.is_alone():
+                attempt.stop(self, attempt.signals[0])
+            attempt.report_failure(error)
+            raise
+
+    def _finish(self, result: object) -> None:
+        self._has_ended = True
+        if self.model is None:
+            self.model = result
+        self._load_once()
+        if self.loop is not None:
+            self.algorithm.between_updates(self.model)
+        if self._attempt is not None:
+            if self.loop is None:
+                self._hold_signals()
+            self._attempt.finish(self, self.algorithm.steps(self.loop) if self.loop else self._attempt.first_step)
+            self._share_metadata()
+        self.loop = None  # its frame holds the replay buffer
+
+    # The model
+
+    def adopt(self, model: object, view: views.View) -> None:
+        algorithm = self.algorithm
+        env = algorithm.env if view.env is None else view.env
+        self.model = model
+        self._binding = bind(model, view.session, view.tensors, env, algorithm.name, algorithm.format)
+        if self._run:  # as the defaults of this model, which leaves other models and later runs alone
+            self._binding.chosen_format = self._run.save_format
+            self._binding.policy_only = self._run.policy_only
+        algorithm.model_is_built(model)
+        if algorithm.loads_when_built:
+            self._load_once()
+
+    def runner_gets(self, model: Any) -> None:
+        """The model is complete, and the env is not yet reset, so its first observation meets the loaded statistics."""
+        if self.model is None and self._run:  # `model_fn` has made one of the user's own class
+            self.model = model
+            if hasattr(model, "act_model"):
+                self.adopt(model, views.of_actor_critic(model))
+        self._load_once()
+
+    def _load_once(self) -> None:
+        if self._is_loaded:
+            return
+        self._is_loaded = True
+        if self._attempt is not None:
+            self._attempt.load_into(self.adapter())
+        elif self._load is not None:
+            transfer.load(self.adapter(), self._load.source, rename=self._load.rename, only=self._load.only)
+
+    def _share_metadata(self) -> None:
+        if self._binding is not None and self._attempt is not None:
+            self._binding.metadata.update(self._attempt.metadata())
+
+    # Pauses
+
+    def _pausing(self, callback: Callable[..., object] | None) -> Callable[..., object]:
+        def pausing_callback(variables: Mapping[str, object], module: Mapping[str, object]) -> object:
+            was_begun = self.loop is not None
+            self.pause()
+            if callback is not None and not was_begun and self.loop is not None:
+                variables = self.loop.variables()  # with what has just been restored
+            return callback and callback(variables, module)
+
+        return pausing_callback
+
+    def pause(self) -> None:
+        loop = self.loop or self._begin()
+        if loop is None:
+            return
+        self.algorithm.between_updates(self.model)
+        if self._attempt is not None:
+            step = self.algorithm.steps(loop)
+            if self._binding is not None:
+                self._binding.metadata["step"] = step
+            self._attempt.between_updates(self, step)
+            if self._stops_at_total and step >= self.algorithm.total:
+                raise _Leave
+
+    def _begin(self) -> Loop | None:
+        algorithm, attempt = self.algorithm, self._attempt
+        loop = Loop.among_callers(self._module, algorithm.loop_function)
+        if loop is None:  # the call is from somewhere else than the loop
+            return None
+        found = algorithm.loop_begins(loop)
+        if found is not None:
+            self.adopt(*found)
+        self._load_once()
+        if attempt is not None and attempt.is_finished:
+            raise _Leave
+        self.loop, self._began_at = loop, time.monotonic()
+        if attempt is not None:
+            self._hold_signals()
+            if attempt.resumes:
+                self._resume(attempt, loop)
+            self._share_metadata()
+        return loop
+
+    def _resume(self, attempt: Attempt, loop: Loop) -> None:
+        if self.algorithm.skips(loop) and not self._skipping.done:
+            warn(f"this {self.algorithm.name} has a loop of its own, so its schedules and logged steps start from 0")
+            self._stops_at_total = True
+        attempt.go_on(self, self.algorithm.first_step)
+        self.algorithm.resumed(loop)
+
+    def _hold_signals(self) -> None:
+        if self._attempt is not None and self._run is not None and self._run.save_path is not None:
+            self._attempt.signals = self._exit_stack.enter_context(signals.held())
+
+    @contextlib.contextmanager
+    def _watching_env(self) -> Iterator[None]:
+        """Count the env's steps and collect the returns that Baselines' Monitor reports."""
+        env = self.algorithm.env
+        # acer wraps the env it is given, and a wrapper calls only the two halves of `step`.
+        name = "step_wait" if hasattr(env, "step_wait") else "step"
+        step, was_own = getattr(env, name), name in vars(env)
+
+        def watched_step(*args: object) -> object:
+            outcome = step(*args)
+            self.algorithm.env_calls += 1
+            infos = outcome[-1]
+            for info in [infos] if isinstance(infos, dict) else infos:
+                if "episode" in info and self._attempt is not None:
+                    self._attempt.returns.append(float(info["episode"]["r"]))
+            return outcome
+
+        setattr(env, name, watched_step)
+        try:
+            yield
+        finally:
+            if was_own:
+                setattr(env, name, step)
+            else:
+                delattr(env, name)
+
+    # What an Attempt asks for
+
+    def adapter(self) -> Adapter:
+        """A model that is not known is taken to own its whole graph, as in stock Baselines."""
+        return self._binding.adapter() if self._binding else session_adapter(views.default_session())
+
+    def state(self) -> State:
+        if self.loop is None:
+            return State({}, {})
+        state = self.algorithm.state(self.loop, self._has_ended)
+        state.values["seconds"] = round(time.monotonic() - self._began_at, 3)
+        return state
+
+    def restore(self, state: State) -> None:
+        assert self.loop is not None
+        self.algorithm.restore(self.loop, state)
+        seconds, clock = float(state.values.get("seconds", 0)), self.algorithm.clock
+        self._began_at -= seconds
+        if clock is not None and clock in self.loop:
+            self.loop[clock] -= seconds
+
+    def replay_buffer(self) -> Buffer | None:
+        return None if self.loop is None else self.algorithm.replay_buffer(self.loop)

@@ -1,0 +1,72 @@
+"""The counters, windows of returns and optimizer moments among a loop's variables, to and from a save."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any, Iterable
+
+import numpy as np
+
+from ..training.learner import State
+from .loops import Loop
+
+
+def of_mpi_adam(*optimizers: str) -> tuple[str, ...]:
+    """The paths of the moments and the step count of each MpiAdam, which are no variables of the graph."""
+    return tuple(f"{optimizer}.{attribute}" for optimizer in optimizers for attribute in ("m", "v", "t"))
+
+
+def read(loop: Loop, paths: Iterable[str]) -> State:
+    """Paths that the loop lacks are passed over, such as those of a noise that is not in use."""
+    state = State({}, {})
+    for path in paths:
+        if path not in loop:
+            continue
+        value = loop[path]
+        if isinstance(value, np.ndarray):
+            state.arrays[path] = value.copy()
+        elif isinstance(value, collections.deque):
+            state.values[path] = [to_json(item) for item in value]
+        else:
+            state.values[path] = to_json(value)
+    return state
+
+
+def write(loop: Loop, paths: Iterable[str], state: State) -> None:
+    for path in paths:
+        if path not in loop:
+            continue
+        present = loop[path]
+        if isinstance(present, np.ndarray):
+            if path in state.arrays:
+                loop[path] = state.arrays[path].reshape(present.shape).copy()
+        elif path not in state.values or _lacks_its_moments(path, state):
+            continue
+        elif isinstance(present, collections.deque):
+            present.extend([from_json(item) for item in state.values[path]])
+        else:
+            loop[path] = _number(state.values[path])
+
+
+def _lacks_its_moments(path: str, state: State) -> bool:
+    """Adam's bias correction must start over with its moments, which a save of the policy only leaves out."""
+    return path.endswith(".t") and path[: -len("t")] + "m" not in state.arrays
+
+
+def to_json(value: Any) -> Any:
+    """A number, an array (a vectorised env's rewards are arrays), or Monitor's record of an episode."""
+    if isinstance(value, dict):
+        return {key: to_json(value[key]) for key in ("r", "l", "t") if key in value}
+    return np.asarray(value).tolist()
+
+
+def from_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _number(number) for key, number in value.items()}
+    return np.array(value, np.float64) if isinstance(value, list) else _number(value)
+
+
+def _number(value: object) -> float:
+    if not isinstance(value, (int, float)):
+        raise TypeError(f"a {type(value).__name__} stands for a number")
+    return value
