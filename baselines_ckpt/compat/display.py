@@ -1,53 +1,59 @@
-"""The window and the video recorder that gym had and Baselines' vectorised envs use."""
+"""A window that shows frames, where there is a display for it."""
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+import os
+import sys
 
-from ..errors import require
+import numpy as np
+
+from ..errors import require, warn
 
 
-class SimpleImageViewer:
+def is_available() -> bool:
+    if not sys.platform.startswith("linux"):
+        return True
+    return any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"))
+
+
+@functools.lru_cache(maxsize=None)
+def warn_once_that_there_is_none() -> None:
+    warn("there is no display, so the env is not shown; render(mode='rgb_array') still gives its frames")
+
+
+class Window:
+    """Opens with the first frame. Once the user has closed it, it drops further frames."""
+
     def __init__(self, frames_per_second: float | None = None) -> None:
         self.isopen = True
         self._frames_per_second = frames_per_second or 0
-        self._pygame: Any = None
+        self._clock = None
 
-    def imshow(self, frame: Any) -> None:
+    def imshow(self, frame: np.ndarray) -> None:
         if not self.isopen:
             return
-        if self._pygame is None:
-            self._pygame = require("pygame", extra="baselines", purpose="Showing an env")
-            self._clock = self._pygame.time.Clock()
-        display, picture = self._pygame.display, self._pygame.surfarray.make_surface(frame.swapaxes(0, 1))
-        window = display.get_surface()
+        if not is_available():
+            warn_once_that_there_is_none()
+            return
+        pygame = require("pygame", extra="baselines", purpose="Showing an env")
+        picture = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
+        window = pygame.display.get_surface()
         if window is None or window.get_size() != picture.get_size():
-            window = display.set_mode(picture.get_size())
+            window = pygame.display.set_mode(picture.get_size())
         window.blit(picture, (0, 0))
-        display.flip()
-        self._clock.tick(self._frames_per_second)
-        if any(event.type == self._pygame.QUIT for event in self._pygame.event.get()):
+        pygame.display.flip()
+
+        clock = self._clock or pygame.time.Clock()
+        clock.tick(self._frames_per_second)
+        self._clock = clock
+        if any(event.type == pygame.QUIT for event in pygame.event.get()):
             self.close()
 
     def close(self) -> None:
+        if self.isopen and self._clock is not None:
+            sys.modules["pygame"].display.quit()
         self.isopen = False
-        if self._pygame is not None:
-            self._pygame.display.quit()
 
 
-class VideoRecorder:
-    def __init__(self, env: Any, base_path: str, metadata: Any = None) -> None:
-        self.path = base_path + ".mp4"
-        self._env = env
-        self._writer: Any = None
-
-    def capture_frame(self) -> None:
-        cv2 = require("cv2", extra="baselines", purpose="Recording a video")
-        frame = self._env.render(mode="rgb_array")
-        if self._writer is None:
-            self._writer = cv2.VideoWriter(self.path, cv2.VideoWriter_fourcc(*"mp4v"), 30, frame.shape[1::-1])
-        self._writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
-
-    def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()
+SimpleImageViewer = Window  # Its name in the first release's pickles.

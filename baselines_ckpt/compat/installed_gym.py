@@ -1,0 +1,28 @@
+"""Decide whether old code gets the gym that is installed, or our stand-in on Gymnasium."""
+
+from __future__ import annotations
+
+import functools
+import sys
+
+
+@functools.lru_cache(maxsize=None)
+def is_used() -> bool:
+    """Whether a gym is installed that Baselines can work with. This imports neither gym nor Gymnasium."""
+    if sys.version_info < (3, 8):
+        return True  # The stand-in needs a later Gymnasium than Python 3.7 can have.
+    from importlib import metadata
+
+    try:
+        return suits_baselines(metadata.version("gym"), metadata.version("numpy"))
+    except metadata.PackageNotFoundError:
+        return False
+
+
+def suits_baselines(gym_version: str, numpy_version: str) -> bool:
+    gym_minor = int(gym_version.split(".")[1])
+    numpy_major = int(numpy_version.split(".")[0])
+    if gym_minor >= 26:
+        return False  # It changed what `reset` and `step` return.
+    # From 0.24 on, `make` adds a checker that uses names which NumPy 2 has removed.
+    return gym_minor < 24 or numpy_major < 2

@@ -1,0 +1,65 @@
+"""`gym.envs.toy_text`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from gymnasium.envs import toy_text as successors
+from gymnasium.envs.toy_text.frozen_lake import DOWN, LEFT, MAPS, RIGHT, UP, generate_random_map
+
+from ..._aliases import add_submodules
+from ...core import Env
+from .._successors import OldApi
+from . import discrete
+
+__all__ = [
+    "DOWN",
+    "LEFT",
+    "MAPS",
+    "RIGHT",
+    "UP",
+    "BlackjackEnv",
+    "CliffWalkingEnv",
+    "FrozenLakeEnv",
+    "TaxiEnv",
+    "discrete",
+    "generate_random_map",
+]
+
+
+class _Tabular(OldApi):
+    """With the attributes of a DiscreteEnv, which dynamic programming reads."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.nS = self.observation_space.n
+        self.nA = self.action_space.n
+        OldApi.reset(self)  # gym's could be stepped and rendered at once.
+
+    @property
+    def isd(self) -> np.ndarray:
+        return self.initial_state_distrib
+
+    @isd.setter
+    def isd(self, probabilities: np.ndarray) -> None:
+        self.initial_state_distrib = probabilities
+
+
+class BlackjackEnv(OldApi, successors.BlackjackEnv, Env):
+    pass
+
+
+class CliffWalkingEnv(_Tabular, successors.CliffWalkingEnv, Env):
+    pass
+
+
+class FrozenLakeEnv(_Tabular, successors.FrozenLakeEnv, Env):
+    pass
+
+
+class TaxiEnv(_Tabular, successors.TaxiEnv, Env):
+    pass
+
+
+add_submodules(__name__, "blackjack", "cliffwalking", "frozen_lake", "taxi")

@@ -1,0 +1,3 @@
+"""Env packages choose their API by this number."""
+
+VERSION = "0.15.7"
