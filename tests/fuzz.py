@@ -19,7 +19,8 @@ import atheris
 
 with atheris.instrument_imports(include=["baselines_ckpt.formats"]):
     from baselines_ckpt import CheckpointError, formats
-    from baselines_ckpt.formats import buffers, table
+    from baselines_ckpt.formats.parts import buffers
+    from baselines_ckpt.formats.tf_checkpoint import table
 
 import contextlib
 

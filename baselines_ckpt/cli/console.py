@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from typing import Any, Callable
+from typing import Callable
 
 from ..errors import CheckpointError, CheckpointWarning, printable
 
@@ -14,11 +14,14 @@ TROUBLE = 2  # as diff(1) and argparse have it
 
 def run(command: Callable[[], int]) -> int:
     """The command's exit status."""
-    stock = warnings.formatwarning
+    usual_format = warnings.formatwarning
 
-    def one_line(message: Any, category: type[Warning], *place: Any, **options: Any) -> str:
-        ours = issubclass(category, CheckpointWarning)
-        return f"warning: {printable(str(message))}\n" if ours else stock(message, category, *place, **options)
+    def one_line(
+        message: Warning | str, category: type[Warning], filename: str, lineno: int, line: str | None = None
+    ) -> str:
+        if issubclass(category, CheckpointWarning):
+            return f"warning: {printable(str(message))}\n"
+        return usual_format(message, category, filename, lineno, line)
 
     warnings.formatwarning = one_line
     try:
@@ -30,4 +33,4 @@ def run(command: Callable[[], int]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return TROUBLE
     finally:
-        warnings.formatwarning = stock
+        warnings.formatwarning = usual_format

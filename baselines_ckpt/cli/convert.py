@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import collections
 import sys
+from typing import Callable
 
 from .. import formats
 from ..checkpoint import Checkpoint
@@ -36,11 +37,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.recursive:
         return _convert_tree(args)
-    format = formats.destination(args.destination, args.to).format
-    options = {name: getattr(args, name) for name in ("force", "policy", "policy_only", "like")}
-    path = conversion.convert(args.source, args.destination, args.to, rename=dict(args.rename or ()), **options)
-    print(f"Wrote {printable(path)} ({format}).", *[_NO_NETWORK] * (format == "ckpt"), sep="\n")
+    target = conversion.target_of(args.destination, args.to)
+    weights = formats.read(args.source, args.policy)
+    formats.store(target, _editor(args)(weights), overwrite=args.force)
+    print(f"Wrote {printable(target.path)} ({target.format}).")
+    if target.format == "ckpt":
+        print(_NO_NETWORK)
     return 0
+
+
+def _editor(args: argparse.Namespace) -> Callable[[Checkpoint], Checkpoint]:
+    """What the flags do to each save on its way."""
+    like = None if args.like is None else formats.read(args.like)
+    rename = dict(args.rename or ())
+    return lambda weights: conversion.edited(weights, args.policy_only, rename, like)
 
 
 def _convert_tree(args: argparse.Namespace) -> int:
@@ -49,22 +59,22 @@ def _convert_tree(args: argparse.Namespace) -> int:
     format = formats.chosen_format(args.destination, args.to)
     if format is None:
         raise CheckpointError(f"--recursive needs a format; add --to {'|'.join(formats.WRITABLE)}")
-    like = None if args.like is None else formats.read(args.like)
+    edit = _editor(args)
 
     def read(file: str) -> Checkpoint:
-        return conversion.edited(
-            formats.read_exactly(file, args.policy), args.policy_only, dict(args.rename or ()), like
-        )
+        return edit(formats.read_exactly(file, args.policy))
 
     tree = bulk.Tree(args.source, args.destination, format)
     counts: collections.Counter[str] = collections.Counter()
     for file in tqdm(tree.files, unit="file", disable=None):
         status, reason = tree.convert(file, read, args.force)
         counts[status] += 1
-        if reason:
-            failed = status == bulk.FAILED
-            tqdm.write(f"{'error' if failed else 'skipped'}: {printable(reason)}", sys.stderr if failed else sys.stdout)
+        if status == bulk.FAILED:
+            tqdm.write(f"error: {printable(reason)}", sys.stderr)
+        elif reason:
+            tqdm.write(f"skipped: {printable(reason)}", sys.stdout)
     if format == "ckpt" and counts[bulk.CONVERTED]:
         print(_NO_NETWORK)
     print(", ".join(f"{counts[status]} {status}" for status in (bulk.CONVERTED, bulk.DONE, bulk.NO_SAVE, bulk.FAILED)))
-    return int(bool(counts[bulk.FAILED]) or not counts[bulk.CONVERTED] + counts[bulk.DONE])
+    found_none = counts[bulk.CONVERTED] + counts[bulk.DONE] == 0
+    return 1 if counts[bulk.FAILED] or found_none else 0

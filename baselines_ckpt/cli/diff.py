@@ -22,16 +22,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def tolerance(text: str) -> float:
-    if not float(text) >= 0:
+    if not float(text) >= 0:  # which NaN is not either
         raise ValueError(text)
     return float(text)
 
 
 def run(args: argparse.Namespace) -> int:
-    first, second = (formats.read(path, args.policy) for path in (args.a, args.b))
+    first = formats.read(args.a, args.policy)
+    second = formats.read(args.b, args.policy)
     found = comparison.differences(first, second, args.atol, args.rtol)
     for name, description, tolerated in found:
-        print(f"{printable(name)}: {description}{' (within tolerance)' if tolerated else ''}")
+        remark = " (within tolerance)" if tolerated else ""
+        print(f"{printable(name)}: {description}{remark}")
     differing = sum(not difference.tolerated for difference in found)
     print(f"{differing} of {len({*first, *second})} tensors differ")
-    return int(differing > 0)
+    return 1 if differing else 0

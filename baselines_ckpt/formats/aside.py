@@ -6,7 +6,7 @@ import re
 
 from ..errors import CheckpointError
 from ..storage import atomic, files
-from . import ckpt
+from .tf_checkpoint import INDEX
 from .writing import Destination
 
 # What follows a save's name in the names of its files. They are told by name, so that a damaged save is kept too.
@@ -26,7 +26,7 @@ def set_aside(target: Destination, new_path: str) -> str:
         if files.exists(new_path) or _suffixes(new_path, target.format):
             raise CheckpointError(f"cannot keep {target.path} as {new_path}, which exists; choose another name")
         # The file by which a save is found goes last, so that a kill never leaves half a save on view.
-        suffixes.sort(key=lambda suffix: suffix in ("", ckpt.INDEX))
+        suffixes.sort(key=lambda suffix: suffix in ("", INDEX))
         made = []
         try:
             for suffix in suffixes:

@@ -6,7 +6,10 @@ import os
 
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, NoWeights
-from . import buffers, ckpt, kinds, locate, rllib
+from ..storage import files
+from . import locate, other_files, registry, tf_checkpoint
+from .parts import buffers
+from .parts.source import Source
 
 
 def read(path: PathLike, policy: str | None = None) -> Checkpoint:
@@ -17,20 +20,16 @@ def read(path: PathLike, policy: str | None = None) -> Checkpoint:
     ``policy`` picks one of the policies in an RLlib checkpoint.
     """
     try:
-        return read_exactly(locate.find(locate.expanded(path)), policy)
+        return read_exactly(locate.find(files.expanded(path)), policy)
     except OSError as error:
         raise CheckpointError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
 def read_exactly(file: str, policy: str | None = None) -> Checkpoint:
     """As ``read``, for a save that ``locate`` has found."""
-    if rllib.claims(file):
-        return rllib.read(file, policy)
     name = locate.shown(file)
     try:
-        weights = _decode(file)
-        if not weights:
-            raise NoWeights("it holds no numeric arrays")
+        weights = _read(Source.at(file, policy))
     except CheckpointError as error:
         raise type(error)(f"cannot read {name}: {error}") from error
     except OSError as error:
@@ -42,12 +41,14 @@ def read_exactly(file: str, policy: str | None = None) -> Checkpoint:
     return weights
 
 
-def _decode(file: str) -> Checkpoint:
-    if file.endswith(ckpt.INDEX) and ckpt.is_table(file):
-        return ckpt.read(locate.shown(file))
-    decode = kinds.decoder(file)
-    if decode is None and file.endswith(ckpt.INDEX):
-        raise CheckpointError(f"its index is damaged or cut short ({kinds.refusal(file)})")
-    if decode is None:
-        raise kinds.refusal(file)
-    return decode(buffers.read_file(file), file)
+def _read(source: Source) -> Checkpoint:
+    format = registry.recognise(source)
+    if format is None:
+        refusal = other_files.refusal(files.head(source.path))
+        if source.path.endswith(tf_checkpoint.INDEX):
+            raise CheckpointError(f"its index is damaged or cut short ({refusal})")
+        raise refusal
+    weights = format.read(source)
+    if not weights:
+        raise NoWeights("it holds no numeric arrays")
+    return weights

@@ -6,20 +6,25 @@ import json
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, NoWeights
-from . import archive, unpickle
+from .parts import archive, npy
+from .parts.source import Source
 
-claims = archive.claims
+
+def recognises(source: Source) -> bool:
+    """Its members come in no fixed order, so this takes every zip that no earlier format has."""
+    return archive.is_zip(source.head)
 
 
-def decode(data: memoryview, path: str) -> Checkpoint:
+def read(source: Source) -> Checkpoint:
+    data = source.content()
     members = archive.members(data, len(data))
     if "policy.pth" in members:
         raise CheckpointError("it is a Stable-Baselines3 save; unzip it and read its policy.pth")
     if "parameters" not in members:
         raise NoWeights("it is a zip archive, but not one that stable-baselines saved; unpack it first")
-    files = archive.members(members["parameters"], len(data))
+    parameters = archive.members(members["parameters"], len(data))
     names = json.loads(bytes(members["parameter_list"]))
-    arrays = {name: unpickle.loads_npy(files[name + ".npy"]) for name in dict.fromkeys(names)}
+    arrays = {name: npy.decode(parameters[name + ".npy"]) for name in dict.fromkeys(names)}
     weights = Checkpoint(arrays, format="stable-baselines")
     weights.writer = "stable-baselines"
     return weights

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Mapping, NamedTuple
+from typing import Mapping, NamedTuple
 
 from ..checkpoint import Checkpoint, PathLike
-from ..errors import CheckpointError
-from ..storage import atomic
-from . import ckpt, joblib, locate, safetensors, state_dict, torch
-from .locate import WRITABLE
+from ..errors import CheckpointError, warn
+from ..storage import atomic, files
+from . import locate, registry, tf_checkpoint
+from .registry import WRITABLE
 
-_ENCODERS = {"joblib": joblib.encode, "safetensors": safetensors.encode, "torch": torch.encode}
-_BY_SUFFIX = {".pth": "torch", **{suffix: name for name, suffix in WRITABLE.items()}}
 _VARIABLE = "BASELINES_CKPT_SAVE_FORMAT"
 _configured: str | None = None
 
@@ -23,8 +21,23 @@ class Destination(NamedTuple):
 
     @property
     def file(self) -> str:
-        """The save as ``locate`` knows it."""
-        return self.path + ckpt.INDEX if self.format == "ckpt" else self.path
+        """The file by which the save is known. The save exists once this does."""
+        return self.path + registry.BY_NAME[self.format].marker
+
+
+def owner_of(file: str) -> Destination | None:
+    """The save that a file belongs to, going by its name alone. None unless that has the suffix which we add.
+
+    >>> owner_of("runs/m.ckpt.meta")
+    Destination(path='runs/m.ckpt', format='ckpt')
+    """
+    member = tf_checkpoint.MEMBER.fullmatch(file)
+    path = member["prefix"] if member else file
+    for name, suffix in WRITABLE.items():
+        has_members = bool(registry.BY_NAME[name].marker)
+        if path.endswith(suffix) and has_members == bool(member):
+            return Destination(path, name)
+    return None
 
 
 def configure(save_format: str | None = None) -> None:
@@ -36,7 +49,7 @@ def configure(save_format: str | None = None) -> None:
     _configured = known_format(save_format)
 
 
-def write(path: PathLike, weights: Mapping[str, Any], format: str | None = None) -> str:
+def write(path: PathLike, weights: Mapping[str, object], format: str | None = None) -> str:
     """Save any mapping of names to arrays, atomically. Return the path written.
 
     >>> baselines_ckpt.write("policy.safetensors", {"pi/w": np.zeros((4, 2))})
@@ -49,60 +62,84 @@ def write(path: PathLike, weights: Mapping[str, Any], format: str | None = None)
 
 
 def known_format(format: str | None, origin: str = "") -> str | None:
-    name = None if format is None else str(format).strip().lower()
-    if name is not None and name not in WRITABLE:
+    if format is None:
+        return None
+    name = str(format).strip().lower()
+    if name not in WRITABLE:
         raise CheckpointError(f"unknown format {format!r}{origin}; choose from {', '.join(WRITABLE)}")
     return name
 
 
-def _suffix_format(path: PathLike) -> str | None:
-    typed = locate.expanded(path)
-    if ckpt.MEMBER.fullmatch(typed) and ".ckpt" in os.path.basename(typed):
-        return "ckpt"
-    return _BY_SUFFIX.get(os.path.splitext(typed)[1].lower())
-
-
 def chosen_format(path: PathLike, format: str | None) -> str | None:
     """The format that the call, the configuration or the suffix asks for, in that order."""
-    return (
-        known_format(format)
-        or _configured
-        or known_format(os.environ.get(_VARIABLE) or None, f" in {_VARIABLE}")
-        or _suffix_format(path)
-    )
+    return _requested_format(format) or _suffix_format(files.expanded(path))
 
 
-def destination(path: PathLike, format: str | None = None, default: str = "joblib") -> Destination:
-    """Where a save goes. ``default`` is what stock Baselines would write, under the very name that it would use."""
-    chosen, name = chosen_format(path, format), locate.expanded(path)
-    format = chosen or default
-    as_stock_saver = format == "ckpt" and not chosen  # which writes beside a folder of the same name
-    if os.path.basename(name) in ("", ".", "..") or (os.path.isdir(name) and not as_stock_saver):
-        return Destination(os.path.join(name, locate.NAME_IN_FOLDER + WRITABLE[format]), format)
-    if chosen == "ckpt":
-        member = ckpt.MEMBER.fullmatch(name)
-        name = member["prefix"] if member else name
-        name += "" if name.lower().endswith(".ckpt") else ".ckpt"
-    return Destination(name, format)
+def _requested_format(format: str | None) -> str | None:
+    return known_format(format) or _configured or known_format(os.environ.get(_VARIABLE) or None, f" in {_VARIABLE}")
+
+
+def _suffix_format(path: str) -> str | None:
+    if tf_checkpoint.MEMBER.fullmatch(path) and ".ckpt" in os.path.basename(path):
+        return "ckpt"
+    format = registry.with_suffix(os.path.splitext(path)[1])
+    return format.name if format else None
+
+
+def destination(path: PathLike, format: str | None = None, default: str | None = None) -> Destination:
+    """Where a save goes, and in which format.
+
+    ``default`` is for the save of a running model: what stock Baselines would write, under the very name that it
+    would use. It is also what such a save falls back on if only the suffix asks for a library that is missing.
+    """
+    typed = files.expanded(path)
+    requested, by_suffix = _requested_format(format), _suffix_format(typed)
+    if default and by_suffix and not requested and not files.is_folder(typed):
+        by_suffix = _unless_library_is_missing(by_suffix, typed, default)
+    chosen = requested or by_suffix
+    format_name = chosen or default or registry.DEFAULT
+
+    as_stock_saver = format_name == "ckpt" and not chosen  # which writes beside a folder of the same name
+    if os.path.basename(typed) in ("", ".", "..") or (files.is_folder(typed) and not as_stock_saver):
+        return Destination(os.path.join(typed, locate.NAME_IN_FOLDER + WRITABLE[format_name]), format_name)
+
+    name = tf_checkpoint.prefix_for(typed) if chosen == "ckpt" else typed
+    # Whoever names both the format and the file in one call, and gets exactly that, is not surprised.
+    as_asked = format is not None and name == typed
+    if by_suffix not in (None, format_name) and not as_asked:
+        warn(
+            f"{typed} is named like a {by_suffix} file, but the save format is {format_name}, so the save goes to "
+            f"{name} as {format_name}; pass format={by_suffix!r} (--to, --save_format) to follow the name"
+        )
+    return Destination(name, format_name)
+
+
+def _unless_library_is_missing(format: str, path: str, default: str) -> str | None:
+    """Stock Baselines takes any name, so a script that saves to ``model.pth`` must not lose its training."""
+    if format == default:
+        return format
+    try:
+        registry.BY_NAME[format].require_extra()
+    except CheckpointError as error:
+        warn(f"saving {path} as {default}, whatever its name says, because {error}")
+        return None
+    return format
 
 
 def check_writable(target: Destination) -> None:
     """Fail now if a later ``store`` would for want of a folder, of permission or of a library."""
+    format = registry.BY_NAME[target.format]
     with atomic.locked(target.file):
-        (ckpt if target.format == "ckpt" else atomic).check_replaceable(target.path)
-    if target.format == "torch":
-        state_dict.import_torch()
+        format.check_replaceable(target.path)
+    format.require_extra()
 
 
 def store(target: Destination, weights: Checkpoint, meta_graph: bytes | None = None, overwrite: bool = True) -> None:
+    write_format = registry.BY_NAME[target.format].write
+    if write_format is None:
+        raise CheckpointError(f"{target.format} files are only read; choose from {', '.join(WRITABLE)}")
     if not weights:
         raise CheckpointError(f"there are no weights to save to {target.path}")
-    if target.format == "ckpt":
-        ckpt.write(target.path, weights, meta_graph, overwrite)
-    else:
-        chunks = _ENCODERS[target.format](weights)
-        atomic.write(
-            target.path,
-            joblib.compressed_as_named(chunks, target.path) if target.format == "joblib" else chunks,
-            overwrite,
-        )
+    if any(name.endswith(":0") for name in weights):
+        Checkpoint(weights)  # reading drops one more ":0", and this raises if two names would then clash
+    write_format(target.path, weights, meta_graph, overwrite)

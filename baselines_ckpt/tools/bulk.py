@@ -9,8 +9,9 @@ from typing import Callable, Iterator, NamedTuple
 from .. import formats
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, NoWeights
-from ..formats import ckpt, ckpt_v1, locate, rllib, state_file
-from .comparison import identical
+from ..formats import locate, rllib
+from ..formats.tf_checkpoint import INDEX, MEMBER, META, state_file, v1
+from ..storage import files
 
 CONVERTED, DONE, NO_SAVE, FAILED = "converted", "already done", "without weights", "failed"
 
@@ -24,14 +25,17 @@ class Tree:
     """The files below ``source``, a checkpoint's counted as one, and their conversion."""
 
     def __init__(self, source: str, destination: str, format: str) -> None:
-        self._source, self._destination, self._format = locate.expanded(source), locate.expanded(destination), format
-        if not os.path.isdir(self._source):
+        self._source = files.expanded(source)
+        self._destination = files.expanded(destination)
+        self._format = format
+        if not files.is_folder(self._source):
             raise CheckpointError(f"{self._source} is not a folder; --recursive needs one")
         top = Path(self._source).resolve()
         if Path(self._destination).resolve() in (top, *top.parents):
             raise CheckpointError(f"{self._destination} holds the sources, which must not change; name a new folder")
         self.files = list(self._walk())
-        self._taken = {os.path.realpath(file): file for file in self.files}
+        # Each real path that is spoken for, and the source that it belongs to.
+        self._owners = {os.path.realpath(file): file for file in self.files}
 
     def _walk(self) -> Iterator[str]:
         unreadable: list[OSError] = []
@@ -42,15 +46,14 @@ class Tree:
                 below.clear()
                 yield folder
             else:
-                files = dict.fromkeys(_save_of(os.path.join(folder, name)) for name in sorted(names))
-                # The folder's newest checkpoint goes last, so that it is the newest in the copy too.
-                yield from sorted(filter(None, files), key=locate.newest_in(folder).__contains__)
-        yield from (error.filename for error in unreadable)  # to be reported as failures
+                yield from _saves_among(folder, names)
+        for error in unreadable:
+            yield error.filename  # to be reported as a failure
 
     def convert(self, file: str, read: Callable[[str], Checkpoint], force: bool) -> Outcome:
         try:
             weights, target = read(file), self._target(file)
-            owner = self._taken.setdefault(os.path.realpath(target.file), file)
+            owner = self._owners.setdefault(os.path.realpath(target.file), file)
             if owner != file or os.path.realpath(file) == os.path.realpath(target.file):
                 raise CheckpointError(f"{target.path} belongs to {owner}; convert {weights.path} by itself")
             if _holds(target, weights):
@@ -63,26 +66,40 @@ class Tree:
         return Outcome(CONVERTED)
 
     def _target(self, file: str) -> formats.Destination:
-        name, suffix = os.path.relpath(locate.shown(file), self._source), formats.WRITABLE[self._format]
-        name = locate.NAME_IN_FOLDER if name == "." else name
-        name += "" if name.endswith(suffix) else suffix
+        name = os.path.relpath(locate.shown(file), self._source)
+        if name == ".":
+            name = locate.NAME_IN_FOLDER
+        suffix = formats.WRITABLE[self._format]
+        if not name.endswith(suffix):
+            name += suffix
         return formats.Destination(os.path.join(self._destination, name), self._format)
+
+
+def _saves_among(folder: str, names: list[str]) -> list[str]:
+    saves = {}
+    for name in sorted(names):
+        save = _save_of(os.path.join(folder, name))
+        if save is not None:
+            saves[save] = None
+    # The folder's newest checkpoint goes last, so that it is the newest in the copy too.
+    newest = locate.newest_in(folder)
+    return sorted(saves, key=lambda save: save in newest)
 
 
 def _save_of(path: str) -> str | None:
     """The file by which a save is known. A checkpoint's data asks for its index, so that a lost one is reported."""
-    member = ckpt.MEMBER.fullmatch(path)
-    if member and not path.endswith(ckpt.META):
-        return member["prefix"] + ckpt.INDEX
-    if member or (os.path.basename(path) == state_file.NAME and locate.is_state_file(path)):
+    member = MEMBER.fullmatch(path)
+    if member and not path.endswith(META):
+        return member["prefix"] + INDEX
+    if member or (os.path.basename(path) == state_file.NAME and state_file.is_one(path)):
         return None
-    if os.path.isfile(path):
-        return ckpt_v1.first_shard(path)
-    return path if os.path.islink(path) else None
+    if files.is_file(path):
+        return v1.first_shard(path)
+    return path if os.path.islink(path) else None  # a broken link is reported
 
 
 def _holds(target: formats.Destination, weights: Checkpoint) -> bool:
     try:
-        return identical(formats.read_exactly(target.file), weights)
+        return formats.read_exactly(target.file) == weights
     except CheckpointError:
         return False

@@ -15,15 +15,6 @@ class Difference(NamedTuple):
     tolerated: bool = False
 
 
-def identical(one: Checkpoint, other: Checkpoint) -> bool:
-    """Whether names, shapes, dtypes and bits all agree."""
-    return one.keys() == other.keys() and all(
-        (array.shape, array.dtype) == (other[name].shape, other[name].dtype)
-        and array.tobytes() == other[name].tobytes()
-        for name, array in one.items()
-    )
-
-
 def differences(first: Checkpoint, second: Checkpoint, atol: float = 0, rtol: float = 0) -> list[Difference]:
     """One entry for each name that the saves disagree on, be it within ``atol + rtol * |second|`` or not."""
     found = []
@@ -38,7 +29,8 @@ def differences(first: Checkpoint, second: Checkpoint, atol: float = 0, rtol: fl
 
 
 def _of_values(name: str, one: np.ndarray, other: np.ndarray, atol: float, rtol: float) -> Difference:
-    notes, tolerated = [], bool(atol or rtol)
+    notes = []
+    tolerated = bool(atol or rtol)  # another dtype passes only if a tolerance is given
     if one.dtype != other.dtype:
         notes.append(f"{one.dtype} against {other.dtype}")
     with np.errstate(all="ignore"):

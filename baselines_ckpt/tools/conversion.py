@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Mapping
 
 from .. import formats
@@ -9,7 +10,12 @@ from ..checkpoint import Checkpoint, PathLike
 from ..errors import warn
 from ..live import matching
 from ..network import roles
+from ..storage import files
 from .naming import named_like
+
+_EXPORT_SUFFIXES = (".onnx", ".pt2")
+# Names that other tools would take for their own formats. Baselines' users give joblib files any other name.
+_FOREIGN_SUFFIXES = (".h5", ".hdf5", ".keras", ".pb", ".tflite", ".zip", ".npy", ".mat", ".json", ".msgpack", ".gguf")
 
 
 def convert(
@@ -29,10 +35,26 @@ def convert(
 
     An existing save is replaced only with ``force``. ``like`` is a save whose names an unnamed list takes.
     """
-    target = formats.destination(destination, format)
-    weights = edited(formats.read(source, policy), policy_only, rename, None if like is None else formats.read(like))
-    formats.store(target, weights, overwrite=force)
+    target = target_of(destination, format)
+    weights = formats.read(source, policy)
+    named = None if like is None else formats.read(like)
+    formats.store(target, edited(weights, policy_only, rename, named), overwrite=force)
     return target.path
+
+
+def target_of(destination: PathLike, format: str | None) -> formats.Destination:
+    """Where a conversion goes. Warns if the name promises a kind of file that no conversion makes."""
+    target = formats.destination(destination, format)
+    typed = files.expanded(destination)
+    suffix = os.path.splitext(typed)[1].lower()
+    if files.is_folder(typed):
+        return target
+    mismatch = f"{target.path} will be a {target.format} save, whatever its name says"
+    if suffix in _EXPORT_SUFFIXES:
+        warn(f"{mismatch}; convert moves only weights, and `baselines-ckpt export` writes a network that runs")
+    elif suffix in _FOREIGN_SUFFIXES:
+        warn(f"{mismatch}; convert writes no {suffix} files, only {', '.join(formats.WRITABLE)}")
+    return target
 
 
 def edited(

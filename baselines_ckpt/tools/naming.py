@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
+import numpy as np
+
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
 from ..live.matching import Slot, fits
@@ -15,24 +17,33 @@ def named_like(weights: Checkpoint, like: Checkpoint) -> Checkpoint:
     if not like.named:
         raise CheckpointError(f"{like.path} has no names either; give --like a save that has")
     slots = {name: Slot(array.shape, array.dtype) for name, array in like.items()}
-    ambiguous = None
-    for names in (names for names in _selections(like) if len(names) == len(weights)):
-        if _keeps_order(like) and all(fits(array, slots[name]) for name, array in zip(names, weights.values())):
-            return weights.replace(dict(zip(names, weights.values())))
-        choices = [[name for name in names if fits(array, slots[name])] for array in weights.values()]
-        if all(choices) and len({name for choice in choices for name in choice}) == len(names):
-            ambiguous = next((choice for choice in choices if len(choice) > 1), None)
-            if not ambiguous:
-                return weights.replace({name: array for (name,), array in zip(choices, weights.values())})
+    arrays = list(weights.values())
+    ambiguous: list[list[str]] = []
+    for names in _selections(like):
+        if len(names) != len(arrays):
+            continue
+        if _keeps_order(like) and all(fits(array, slots[name]) for name, array in zip(names, arrays)):
+            return weights.replace(dict(zip(names, arrays)))
+        choices = [_fitting(array, names, slots) for array in arrays]
+        if not all(choices) or set().union(*choices) != set(names):
+            continue
+        ambiguous = [choice for choice in choices if len(choice) > 1]
+        if not ambiguous:
+            return weights.replace({choice[0]: array for choice, array in zip(choices, arrays)})
     if ambiguous:
+        one, other = ambiguous[0][:2]
         raise CheckpointError(
-            f"the names are ambiguous: {ambiguous[0]!r} and {ambiguous[1]!r} have one shape, and the order of "
+            f"the names are ambiguous: {one!r} and {other!r} have one shape, and the order of "
             f"{like.path} does not tell them apart; give --like a joblib save of the same network"
         )
     raise CheckpointError(
         f"the {len(weights)} arrays of {weights.path} match neither all of {like.path} nor its trainable part; "
         "give --like a save of the same network"
     )
+
+
+def _fitting(array: np.ndarray, names: list[str], slots: dict[str, Slot]) -> list[str]:
+    return [name for name in names if fits(array, slots[name])]
 
 
 def _selections(like: Checkpoint) -> Iterator[list[str]]:
@@ -47,5 +58,6 @@ def _selections(like: Checkpoint) -> Iterator[list[str]]:
 
 
 def _keeps_order(like: Checkpoint) -> bool:
-    sorted_by_its_writer = like.format in ("ckpt", "safetensors") and not (like.writer or "").startswith("baselines_")
+    ours = (like.writer or "").startswith("baselines_ckpt")
+    sorted_by_its_writer = like.format in ("ckpt", "safetensors") and not ours
     return not sorted_by_its_writer and list(like) != sorted(like)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 
 from baselines_ckpt import CheckpointError, cli, read, write
-from baselines_ckpt.formats import table, wire
+from baselines_ckpt.formats.tf_checkpoint import table, wire
 
 from ..support import assert_same, python, tensorflow_reads
 from .samples import DTYPES, SAMPLE, mappings, seeded

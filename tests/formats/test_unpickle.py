@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from baselines_ckpt import CheckpointError
-from baselines_ckpt.formats import unpickle
-from baselines_ckpt.formats.unpickle import Inert, loads
+from baselines_ckpt.formats.pickles import unpickle
+from baselines_ckpt.formats.pickles.unpickle import Inert, loads
 
 from ..support import assert_same, python
 
@@ -210,7 +210,7 @@ def test_keys_that_take_for_ever_to_hash_are_not_hashed():
 CAPPED = """
 import resource, sys
 from baselines_ckpt import CheckpointError
-from baselines_ckpt.formats.unpickle import loads
+from baselines_ckpt.formats.pickles.unpickle import loads
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 for path in sys.argv[1:]:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 from baselines_ckpt import Checkpoint, CheckpointError, configure, read, write
-from baselines_ckpt.formats import record
+from baselines_ckpt.formats.parts import record
 
 from ..support import FORMATS, ROOT, assert_same
 from .samples import DTYPES, SAMPLE, assert_is_the_sample, mappings, seeded

@@ -6,10 +6,10 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Mapping
 
-from ..checkpoint import Checkpoint
-from ..errors import CheckpointError, require
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError, require
 
 
 def variables_graph(weights: Checkpoint) -> bytes:
@@ -18,7 +18,7 @@ def variables_graph(weights: Checkpoint) -> bytes:
     with tf.Graph().as_default():
         variables = {}
         for name, array in weights.items():
-            op_name = re.sub(r"^(?=[_/-])", ".", re.sub(r"[^A-Za-z0-9_./-]|/$", "_", name))
+            op_name = _op_name(name)
             # The initial value is left open: a constant would put a second copy of the weights into the file.
             initial = tf.placeholder(array.dtype.name, array.shape, name=f"{op_name}/initial_value")
             variables[name] = tf.Variable(initial, name=op_name, use_resource=False)
@@ -27,7 +27,13 @@ def variables_graph(weights: Checkpoint) -> bytes:
     return content
 
 
-def read(members: Mapping[str, Any], kind: str, pattern: str = "") -> Checkpoint:
+def _op_name(name: str) -> str:
+    """A name that a graph accepts. The checkpoint itself keeps the real one."""
+    legal = re.sub(r"[^A-Za-z0-9_./-]|/$", "_", name)
+    return "." + legal if legal.startswith(("_", "/", "-")) else legal
+
+
+def read(members: Mapping[str, bytes | memoryview], kind: str, pattern: str = "") -> Checkpoint:
     """``members`` maps suffixes to content, and ``pattern`` matches the suffixes of a V1 checkpoint's shards.
 
     TensorFlow takes any path for a pattern, so it gets copies, plainly named.
@@ -44,8 +50,13 @@ def read(members: Mapping[str, Any], kind: str, pattern: str = "") -> Checkpoint
             names = sorted(set(dtypes) - set(left_out))
             # The reader's own get_tensor cannot join the slices of a V1 variable.
             with tf.Graph().as_default(), tf.Session() as session:
-                wanted = {"tensor_names": names, "dtypes": [dtypes[name] for name in names]}
-                arrays = session.run(tf.raw_ops.RestoreV2(prefix=prefix, shape_and_slices=[""] * len(names), **wanted))
+                restore = tf.raw_ops.RestoreV2(
+                    prefix=prefix,
+                    tensor_names=names,
+                    shape_and_slices=[""] * len(names),
+                    dtypes=[dtypes[name] for name in names],
+                )
+                arrays = session.run(restore)
         except (tf.errors.OpError, RuntimeError) as error:
             raise CheckpointError(f"TensorFlow cannot read it ({str(error)[:120]!a}); use another copy") from error
     return Checkpoint(dict(zip(names, arrays)), format="ckpt", left_out=left_out)

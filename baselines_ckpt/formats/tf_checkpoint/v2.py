@@ -8,31 +8,43 @@ the final index. After every step the files are a whole checkpoint, for TensorFl
 from __future__ import annotations
 
 import contextlib
-import glob
 import os
 import re
-from pathlib import Path
-from typing import Callable, Iterable
+from typing import Callable, Iterable, Iterator
 
-from ..checkpoint import Checkpoint
-from ..errors import CheckpointError
-from ..storage import atomic, files
-from . import buffers, bundle, state_file, table, tensorflow, wire
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError
+from ...storage import atomic, files
+from ..parts import buffers
+from . import bundle, state_file, table, tensorflow, wire
 
 INDEX, META = ".index", ".meta"
-MEMBER = re.compile(r"(?s)(?P<prefix>.*)(\.index|\.meta|\.data-\d{5}-of-\d{5})")
+MEMBER = re.compile(r"(?s)(?P<prefix>.*)(?P<suffix>\.index|\.meta|\.data-\d{5}-of-\d{5})")
 DATA, _SPARE_DATA = bundle.shard_suffix(0, 1), bundle.shard_suffix(0, 2)
 _MAX_SHARDS = 99_999
+_META_INFO_DEF, _TENSORFLOW_VERSION = 1, 5  # field numbers in meta_graph.proto
+
+
+def prefix_for(path: str) -> str:
+    """The name under which we save a checkpoint, given its prefix with or without ``.ckpt``, or one of its files."""
+    member = MEMBER.fullmatch(path)
+    prefix = member["prefix"] if member else path
+    return prefix if prefix.lower().endswith(".ckpt") else prefix + ".ckpt"
 
 
 def read(prefix: str) -> Checkpoint:
     while True:
-        with open(prefix + INDEX, "rb") as index:
+        with files.watched(prefix + INDEX) as (index, was_replaced):
             try:
-                return decode(index.read(), prefix, buffers.read_file, glob.iglob(glob.escape(prefix) + ".data-*"))
+                return decode(index, prefix, files.read, _data_files(prefix))
             except (CheckpointError, FileNotFoundError):
-                if files.still_at(prefix + INDEX, index):  # or else a writer has moved on, and so do we
+                if not was_replaced():  # or else a writer has moved on, and so do we
                     raise
+
+
+def _data_files(prefix: str) -> Iterator[str]:
+    """A generator, so that the folder is listed only in the rare case that needs it."""
+    yield from files.starting_with(prefix + ".data-")
 
 
 def decode(index: bytes, prefix: str, content: Callable[[str], memoryview], names: Iterable[str]) -> Checkpoint:
@@ -40,23 +52,23 @@ def decode(index: bytes, prefix: str, content: Callable[[str], memoryview], name
     try:
         return bundle.decode(index, lambda suffix: content(prefix + suffix))
     except table.NeedsTensorFlow as kind:
-        members = (found for found in map(MEMBER.fullmatch, names) if found and found["prefix"] == prefix)
-        return tensorflow.read({**{found[2]: content(found[0]) for found in members}, INDEX: index}, str(kind))
-
-
-def is_table(path: str) -> bool:
-    """Whether this is an index or a V1 checkpoint, which both end as a table does."""
-    with open(path, "rb") as file:
-        file.seek(max(os.fstat(file.fileno()).st_size - len(table.MAGIC), 0))
-        return file.read() == table.MAGIC
+        members: dict[str, bytes | memoryview] = {}
+        for name in names:
+            member = MEMBER.fullmatch(name)
+            if member and member["prefix"] == prefix:
+                members[member["suffix"]] = content(name)
+        members[INDEX] = index
+        return tensorflow.read(members, str(kind))
 
 
 def tensorflow_version(prefix: str) -> str | None:
     """The release of TensorFlow that the ``.meta`` names, if there is one."""
-    meta_info_def, version = 1, 5
-    with contextlib.suppress(OSError, *buffers.PARSE_ERRORS):
-        return str(wire.fields(wire.fields(Path(prefix + META).read_bytes())[meta_info_def][0])[version][0].decode())
-    return None
+    try:
+        graph = wire.Message(files.read_or_empty(prefix + META))
+        info = wire.Message(graph.string(_META_INFO_DEF))
+        return info.string(_TENSORFLOW_VERSION).decode() or None
+    except (OSError, *buffers.PARSE_ERRORS):
+        return None
 
 
 def check_replaceable(prefix: str, overwrite: bool = True) -> None:
@@ -67,37 +79,38 @@ def check_replaceable(prefix: str, overwrite: bool = True) -> None:
 
 
 def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite: bool) -> None:
-    chunks, index_for = bundle.encode(weights)
+    encoded = bundle.encode(weights)
     if meta_graph is None:
         check_replaceable(prefix, overwrite)  # before the seconds that TensorFlow takes to start
         meta_graph = tensorflow.variables_graph(weights)
-    index, data, meta, spare = (prefix + suffix for suffix in (INDEX, DATA, META, _SPARE_DATA))
+    index, data, meta, spare = prefix + INDEX, prefix + DATA, prefix + META, prefix + _SPARE_DATA
     with atomic.locked(index), contextlib.ExitStack() as stage:
         check_replaceable(prefix, overwrite)
-        shards_before = _shard_count(_content(index))
-        new_meta = _content(meta) != meta_graph
-        staged_data = stage.enter_context(atomic.staged(data, chunks))
-        stage.enter_context(atomic.staged(index, [index_for(1)]))
+        shards_before = _shard_count(files.read_or_empty(index))
+        new_meta = files.read_or_empty(meta) != meta_graph
+
+        # All that can fill the disk comes before the first rename.
+        staged_data = stage.enter_context(atomic.staged(data, encoded.data))
+        stage.enter_context(atomic.staged(index, [encoded.index(shard_count=1)]))
         if new_meta:
             stage.enter_context(atomic.staged(meta, [meta_graph]))
-        if shards_before == 1:
+
+        if shards_before == 1:  # the old index names the very data file that is about to be replaced
             atomic.discard(spare)
             atomic.duplicate(staged_data, spare)
-            stage.enter_context(atomic.staged(spare, [index_for(2)]))
+            stage.enter_context(atomic.staged(spare, [encoded.index(shard_count=2)]))
             atomic.commit(index, staged_as=spare)
         if new_meta:
             atomic.commit(meta)
         atomic.commit(data)
         atomic.commit(index)
+
+        # Remove the old save's other shards, and what a killed writer may have left.
         for suffix in {_SPARE_DATA, *_shards(shards_before)} - {DATA}:
             atomic.discard(prefix + suffix)
         for unused in (meta, spare):
             atomic.unstage(unused)
         state_file.add(prefix)
-
-
-def _content(path: str) -> bytes:
-    return Path(path).read_bytes() if os.path.exists(path) else b""
 
 
 def _shard_count(index: bytes) -> int:

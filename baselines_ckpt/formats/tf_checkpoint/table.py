@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import struct
-from typing import Any, Iterator, Mapping
+from typing import Iterator, Mapping
 
-from . import buffers, wire
-from .decompress import check_size
+from ...storage import files
+from ...storage.files import Chunk
+from ..parts import buffers, limits
+from . import wire
 
 MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
 _FOOTER = 48
+_TRAILER = 5  # after each block: a byte that names its compression, and its checksum
 _U32 = struct.Struct("<I")
 
 
@@ -17,14 +20,21 @@ class NeedsTensorFlow(Exception):
     """A rare kind of checkpoint that is left to TensorFlow's reader. The argument names the kind."""
 
 
-def masked_crc(*chunks: Any) -> bytes:
-    crc = buffers.crc32c(chunks)
-    return _U32.pack(((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+def is_table(path: str) -> bool:
+    return files.tail(path, len(MAGIC)) == MAGIC
+
+
+def masked_crc(data: Chunk) -> bytes:
+    """A CRC-32C, rotated and offset as LevelDB stores it."""
+    crc = buffers.crc32c([data])
+    rotated = crc >> 15 | crc << 17
+    return _U32.pack((rotated + 0xA282EAD8) & 0xFFFFFFFF)
 
 
 def decode(data: bytes) -> dict[bytes, bytes]:
     if len(data) < _FOOTER or not data.endswith(MAGIC):
         raise ValueError("its index has no footer")
+    # The footer points to a block of filters, which is unused, and to the block that points to all others.
     _, _, offset, size, _ = wire.varints(data, len(data) - _FOOTER, 4)
     entries: dict[bytes, bytes] = {}
     end = 0
@@ -39,17 +49,20 @@ def decode(data: bytes) -> dict[bytes, bytes]:
 
 def _entries(data: bytes, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]:
     block = data[offset : offset + size + 1]  # the last byte names its compression
-    buffers.verify(masked_crc(block) == data[offset + size + 1 : offset + size + 5], "its index")
+    buffers.verify(masked_crc(block) == data[offset + size + 1 : offset + size + _TRAILER], "its index")
     if block[size]:
         raise NeedsTensorFlow("a checkpoint with Snappy blocks")
-    end = size - _U32.size * (1 + _U32.unpack_from(block, size - _U32.size)[0])  # restart points follow the entries
+    # The entries are followed by a list of restart points, and then by its length.
+    (restart_count,) = _U32.unpack_from(block, size - _U32.size)
+    end = size - _U32.size * (restart_count + 1)
     key, position, spelled_out = b"", 0, 0
     while position < end:
+        # A key is stored as the length of what it shares with the one before, and the rest.
         shared, unshared, length, position = wire.varints(block, position, 3)
         key = key[:shared] + block[position : position + unshared]
         position += unshared + length
         spelled_out += len(key)
-        check_size(spelled_out * len(data) // size, len(data))  # each block may have its share of the limit
+        limits.check_size(spelled_out * len(data) // size, len(data))  # each block may have its share of the limit
         yield key, block[position - length : position]
 
 
@@ -72,4 +85,4 @@ def _block(entries: Mapping[bytes, bytes]) -> bytes:
 
 
 def _handle(offset: int, block: bytes) -> bytes:
-    return wire.varint(offset) + wire.varint(len(block) - 5)
+    return wire.varint(offset) + wire.varint(len(block) - _TRAILER)

@@ -11,25 +11,30 @@ from __future__ import annotations
 import io
 import re
 import zipfile
-from typing import Any
 
-from ..checkpoint import Checkpoint
-from ..errors import CheckpointError
-from . import archive, buffers, record, state_dict
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError, warn
+from ...storage.files import Chunk
+from ..parts import archive, record
+from ..parts.source import Source
+from . import state_dict
 
 _RECORD = "archive/baselines_ckpt.json"  # torch wants every member in one folder, and calls it "archive" in a stream
-_SEAL = b"baselines_ckpt crc32c %08x"
-_SEAL_SIZE = len(_SEAL % 0)
 _ZIP = re.compile(rb"(?s)PK\x03\x04.{26}[^/]*/data\.pkl")
 _BEFORE_ZIP = re.compile(rb"(?s)\x80.(\x95.{8})?\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19")  # torch before 1.6
 
 
-def claims(head: bytes) -> bool:
-    return bool(_ZIP.match(head) or _BEFORE_ZIP.match(head))
+def recognises(source: Source) -> bool:
+    if _BEFORE_ZIP.match(source.head):
+        return True
+    return bool(_ZIP.match(source.head)) and archive.first_name(source.head).endswith(b"/data.pkl")
 
 
-def decode(data: memoryview, path: str) -> Checkpoint:
-    ours = _checked_record(data) if _ZIP.match(data[:512]) else None
+def read(source: Source) -> Checkpoint:
+    data, ours = source.content(), None
+    if archive.is_zip(data):
+        archive.verify_seal(data)
+        ours = archive.members(data, len(data), only=_RECORD).get(_RECORD)
     tensors, others = state_dict.flattened(_load(data))
     if not tensors or "" in tensors:
         raise CheckpointError("it holds no named tensors; save a module's state_dict()")
@@ -37,27 +42,32 @@ def decode(data: memoryview, path: str) -> Checkpoint:
     return record.attach(Checkpoint(arrays, format="torch", left_out=others), ours)
 
 
-def encode(weights: Checkpoint) -> list[Any]:
+def encode(weights: Checkpoint, path: str) -> list[Chunk]:
     tensors = {name: state_dict.to_tensor(name, array) for name, array in weights.items()}
+    state = state_dict.nested(tensors)
+    try:
+        state_dict.flattened(state)
+    except CheckpointError as error:
+        raise CheckpointError(f"cannot write {path}, as it could not be read again: {error}; use joblib") from error
+    if not _loads_safely():
+        warn(f"baselines_ckpt reads {path} only with torch 2.6 or newer; upgrade torch, or use safetensors")
+
     file = io.BytesIO()
-    state_dict.import_torch().save(state_dict.nested(tensors), file)
+    state_dict.import_torch().save(state, file)
     with zipfile.ZipFile(file, "a") as container:
         container.writestr(zipfile.ZipInfo(_RECORD), record.encode(weights))
-        container.comment = _SEAL % 0
-    body = file.getbuffer()[:-_SEAL_SIZE]
-    return [body, _SEAL % buffers.crc32c([body])]
+        container.comment = archive.BLANK_SEAL
+    return archive.sealed(file.getbuffer())
 
 
-def _checked_record(data: memoryview) -> memoryview | None:
-    seal = bytes(data[-_SEAL_SIZE:])
-    if seal.startswith(_SEAL.partition(b"%")[0]):
-        buffers.verify(seal == _SEAL % buffers.crc32c([data[:-_SEAL_SIZE]]))
-    return archive.members(data, len(data), only=_RECORD).get(_RECORD)
+def _loads_safely() -> bool:
+    major, minor = state_dict.import_torch().__version__.split(".")[:2]
+    return (int(major), int(minor)) >= (2, 6)
 
 
-def _load(data: memoryview) -> Any:
+def _load(data: memoryview) -> object:
     torch = state_dict.import_torch()
-    if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 6):
+    if not _loads_safely():
         raise CheckpointError("torch before 2.6 can run code from a file even with weights_only; upgrade torch")
     try:
         return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)

@@ -2,41 +2,50 @@
 
 from __future__ import annotations
 
-import glob
 import re
 from typing import Iterator
 
-from ..checkpoint import Checkpoint
-from ..errors import CheckpointError
-from . import buffers, ckpt, tensorflow
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError
+from ...storage import files
+from . import table, tensorflow
 
 _SHARD = re.compile(r"(?s)(?P<prefix>.*)-\d{5}-of-(?P<count>\d{5})")
+_ANY_SHARD = re.compile(r"-\?{5}(-of-\d{5})\Z")  # how a ``checkpoint`` file records a sharded one
 _INDEX_START = b"\0\0\x06\x08"  # the empty key, and a header that starts with the number of shards
+
+
+def exists(recorded: str) -> bool:
+    """Whether there is a file for this path from a ``checkpoint`` file."""
+    return files.is_file(_ANY_SHARD.sub(r"-00000\1", recorded))
 
 
 def first_shard(file: str) -> str:
     """The file by which a sharded checkpoint is known, given any of its files. Any other file stands for itself."""
     first = next(_shards(file), file)
     try:
-        return first if first != file and ckpt.is_table(file) else file
+        return first if first != file and table.is_table(file) else file
     except OSError:
         return file  # whoever reads it reports why that fails
 
 
 def sharded_at(path: str) -> list[str]:
     """The first shard of the checkpoint with this prefix, or with the pattern that a ``checkpoint`` file records."""
-    prefix = re.sub(r"-\?{5}-of-\d{5}\Z", "", path)
-    return [file for file in glob.glob(glob.escape(prefix) + "-00000-of-?????") if ckpt.is_table(file)]
+    prefix = _ANY_SHARD.sub("", path)
+    candidates = files.starting_with(prefix + "-00000-of-")
+    return [file for file in candidates if _SHARD.fullmatch(file) and table.is_table(file)]
 
 
 def decode(data: memoryview, path: str) -> Checkpoint:
     if data[: len(_INDEX_START)] == _INDEX_START:
         raise CheckpointError("it is only the index of a TensorFlow checkpoint; name it PREFIX.index, beside its data")
-    shards = [data, *(buffers.read_file(file) for file in _shards(path) if file != path)]
-    return tensorflow.read({f"-{number}": shard for number, shard in enumerate(shards)}, "a V1 checkpoint", "-*")
+    others = [files.read(file) for file in _shards(path) if file != path]
+    by_suffix = {f"-{number}": shard for number, shard in enumerate([data, *others])}
+    return tensorflow.read(by_suffix, "a V1 checkpoint", "-*")
 
 
 def _shards(file: str) -> Iterator[str]:
     shard = _SHARD.fullmatch(file)
     if shard:
-        yield from (f"{shard['prefix']}-{number:05d}-of-{shard['count']}" for number in range(int(shard["count"])))
+        for number in range(int(shard["count"])):
+            yield f"{shard['prefix']}-{number:05d}-of-{shard['count']}"

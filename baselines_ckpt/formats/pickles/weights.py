@@ -1,0 +1,89 @@
+"""The weights in each kind of pickle: joblib's dicts and lists, deepq's act, HER's policy and stable-baselines'."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError, NoWeights
+from ..parts import archive, compression, record
+from ..parts.source import Source
+from ..tf_checkpoint import INDEX, v1, v2
+from . import joblib, unpickle
+from .inert import BYTES, Inert, is_refused_array
+
+
+def recognises(source: Source) -> bool:
+    return unpickle.is_pickle(source.head)
+
+
+def read(source: Source) -> Checkpoint:
+    data = source.content()
+    top, ours = _load(data, len(data), source.path)
+    if isinstance(top, (tuple, list)) and len(top) == 2:
+        first, second = top
+        if isinstance(first, BYTES) and archive.is_zip(first):
+            weights = _in_act_archive(archive.members(first, len(data)), len(data))
+            return _labelled(weights, "deepq-act", "deepq's ActWrapper")
+        if isinstance(first, dict) and "policy" in first and isinstance(second, (dict, list)):
+            return _labelled(_arrays(second), "stable-baselines", "stable-baselines")
+    if isinstance(top, Inert) and isinstance(top.state, dict) and isinstance(top.state.get("tf"), list):
+        weights = _arrays(top.state["tf"])
+        weights.metadata["algorithm"] = "her"
+        return _labelled(weights, "her", "her's DDPG")
+    return record.attach(_labelled(_arrays(top), "joblib", None), ours)
+
+
+def _load(data: memoryview, stored_size: int, path: str | None) -> tuple[object, memoryview | None]:
+    """What a pickle holds, and its record if we wrote it."""
+    content = compression.decompressed(data, stored_size)
+    if content is not data and not unpickle.starts_a_pickle(content):
+        raise NoWeights("it is a compressed file with no pickle in it; unpack it first")
+    ours = joblib.checked_record(content)
+    return unpickle.loads_unpacked(content, stored_size, path), ours
+
+
+def _in_act_archive(members: dict[str, memoryview], stored_size: int) -> Checkpoint:
+    """``save_act`` zips a folder that holds a save named ``model``: a checkpoint until 2018, then a joblib file."""
+    for name, content in members.items():
+        if name.endswith(INDEX):
+            return v2.decode(bytes(content), name[: -len(INDEX)], members.__getitem__, members)
+    if "model" not in members:
+        raise NoWeights("it is a deepq act pickle with no save inside")
+    if not unpickle.is_pickle(members["model"]):
+        return v1.decode(members["model"], "")
+    top, _ = _load(members["model"], stored_size, None)
+    return _arrays(top)
+
+
+def _arrays(top: object) -> Checkpoint:
+    if not isinstance(top, (dict, list, tuple)):
+        raise NoWeights(f"it is a pickle of {_described(top)}, which holds no weights")
+    if not top:
+        raise NoWeights("it is an empty save, which stock Baselines writes when called outside the model's graph")
+    arrays, left_out = {}, []
+    for name, value in top.items() if isinstance(top, dict) else enumerate(top):
+        if is_refused_array(value):
+            raise CheckpointError(f"{name!r} is an array of objects or text; only numeric arrays are read")
+        if isinstance(value, (np.ndarray, np.generic)):
+            arrays[name] = value
+        else:
+            left_out.append(str(name))
+    if isinstance(top, dict) and arrays:
+        return Checkpoint(arrays, left_out=left_out)
+    if left_out:  # in a list, one missing array would shift all the others
+        raise NoWeights(f"it is a pickle of a {type(top).__name__} of other things than arrays, and holds no weights")
+    return Checkpoint.unnamed(top)
+
+
+def _described(value: object) -> str:
+    if not isinstance(value, Inert):
+        return f"one {type(value).__name__}"
+    if value.module.startswith(("cloudpickle", "dill")):
+        return "a function or class, as make_model.pkl is"
+    return ascii(f"{value.module}.{value.name}"[:120])
+
+
+def _labelled(weights: Checkpoint, format: str, writer: str | None) -> Checkpoint:
+    weights.format, weights.writer = format, writer
+    return weights

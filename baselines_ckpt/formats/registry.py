@@ -1,0 +1,94 @@
+"""The table of formats. Reading, writing, finding a save and the command line's choices all come from it."""
+
+from __future__ import annotations
+
+from typing import Callable, NamedTuple, Sequence
+
+from ..checkpoint import Checkpoint
+from ..errors import require
+from ..storage import atomic
+from ..storage.files import Chunk
+from . import npz, pickles, rllib, safetensors, stable_baselines, tf_checkpoint, torch
+from .parts.source import Source
+
+#: Takes the path, the weights, a TensorFlow graph if the caller has one, and whether to replace an existing save.
+Writer = Callable[[str, Checkpoint, "bytes | None", bool], None]
+
+
+class Format(NamedTuple):
+    """One kind of save.
+
+    Attributes:
+        name: what users call it, as in ``--to npz``.
+        recognises: whether a file is of this kind, by its content.
+        read: its weights. An error calls the file "it", and leaves naming it to the caller.
+        write: None if we only read it.
+        suffixes: the endings of a name that choose it. The first is the one that we add.
+        extra: the extra of this package that writing it needs, which is also the name of the module to import.
+        marker: for a save of several files, what follows the save's name in the file by which it is known.
+        check_replaceable: raises if ``write`` would be refused at this path.
+    """
+
+    name: str
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], Checkpoint]
+    write: Writer | None = None
+    suffixes: tuple[str, ...] = ()
+    extra: str | None = None
+    marker: str = ""
+    check_replaceable: Callable[[str], None] = atomic.check_replaceable
+
+    def require_extra(self) -> None:
+        if self.extra is not None:
+            require(self.extra, extra=self.extra, purpose=f"a {self.suffixes[0]} file")
+
+
+def one_file(encode: Callable[[Checkpoint, str], Sequence[Chunk]]) -> Writer:
+    """The writer of a format whose save is a single file, given the function that makes that file's content."""
+
+    def write(path: str, weights: Checkpoint, meta_graph: bytes | None, overwrite: bool) -> None:
+        atomic.write(path, encode(weights, path), overwrite)
+
+    return write
+
+
+# A file belongs to the first row that recognises it, so the special comes before the general: RLlib's and torch's
+# files can be pickles, torch's and NumPy's are zips, and a safetensors file can start with any four bytes.
+FORMATS = [
+    Format("rllib", rllib.recognises, rllib.read),
+    Format(
+        "ckpt",
+        tf_checkpoint.recognises,
+        tf_checkpoint.read,
+        tf_checkpoint.write,
+        suffixes=(".ckpt",),
+        extra="tensorflow",
+        marker=tf_checkpoint.INDEX,
+        check_replaceable=tf_checkpoint.check_replaceable,
+    ),
+    Format("safetensors", safetensors.recognises, safetensors.read, one_file(safetensors.encode), (".safetensors",)),
+    Format("torch", torch.recognises, torch.read, one_file(torch.encode), (".pt", ".pth"), extra="torch"),
+    Format("npz", npz.recognises, npz.read, one_file(npz.encode), (".npz",)),
+    Format("stable-baselines", stable_baselines.recognises, stable_baselines.read),
+    Format("joblib", pickles.recognises, pickles.read, one_file(pickles.encode), (".joblib",)),
+]
+BY_NAME = {format.name: format for format in FORMATS}
+DEFAULT = "joblib"
+
+_DEFAULT_FIRST = sorted(FORMATS, key=lambda format: format.name != DEFAULT)
+#: The name of each format that we write, with the suffix that stands for it.
+WRITABLE = {format.name: format.suffixes[0] for format in _DEFAULT_FIRST if format.write}
+
+
+def recognise(source: Source) -> Format | None:
+    for format in FORMATS:
+        if format.recognises(source):
+            return format
+    return None
+
+
+def with_suffix(suffix: str) -> Format | None:
+    for format in FORMATS:
+        if suffix.lower() in format.suffixes:
+            return format
+    return None

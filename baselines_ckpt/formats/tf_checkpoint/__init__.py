@@ -1,0 +1,25 @@
+"""TensorFlow checkpoints.
+
+``v2`` and ``v1`` handle the files of the two generations, and ``state_file`` the folder's list of them. An index is a
+``table`` of ``bundle`` entries in protobuf's ``wire`` format. ``tensorflow`` has all that needs TensorFlow itself.
+"""
+
+from __future__ import annotations
+
+from ...checkpoint import Checkpoint
+from ..parts.source import Source
+from . import table, v1, v2
+from .v2 import DATA, INDEX, MEMBER, META, check_replaceable, prefix_for, write
+
+__all__ = ["DATA", "INDEX", "MEMBER", "META", "check_replaceable", "prefix_for", "read", "recognises", "write"]
+
+
+def recognises(source: Source) -> bool:
+    """An index and a V1 checkpoint are both tables."""
+    return bool(source.head) and table.is_table(source.path)
+
+
+def read(source: Source) -> Checkpoint:
+    if source.path.endswith(INDEX):
+        return v2.read(source.path[: -len(INDEX)])
+    return v1.decode(source.content(), source.path)
