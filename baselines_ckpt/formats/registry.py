@@ -53,9 +53,10 @@ def one_file(encode: Callable[[Checkpoint, str], Sequence[Chunk]]) -> Writer:
 
 
 # A file belongs to the first row that recognises it, so the special comes before the general: RLlib's and torch's
-# files can be pickles, torch's and NumPy's are zips, and a safetensors file can start with any four bytes.
+# files can be pickles, torch's and NumPy's are zips, and a safetensors file can start and end with any bytes.
 FORMATS = [
     Format("rllib", rllib.recognises, rllib.read),
+    Format("safetensors", safetensors.recognises, safetensors.read, one_file(safetensors.encode), (".safetensors",)),
     Format(
         "ckpt",
         tf_checkpoint.recognises,
@@ -66,7 +67,6 @@ FORMATS = [
         marker=tf_checkpoint.INDEX,
         check_replaceable=tf_checkpoint.check_replaceable,
     ),
-    Format("safetensors", safetensors.recognises, safetensors.read, one_file(safetensors.encode), (".safetensors",)),
     Format("torch", torch.recognises, torch.read, one_file(torch.encode), (".pt", ".pth"), extra="torch"),
     Format("npz", npz.recognises, npz.read, one_file(npz.encode), (".npz",)),
     Format("stable-baselines", stable_baselines.recognises, stable_baselines.read),
@@ -75,7 +75,7 @@ FORMATS = [
 BY_NAME = {format.name: format for format in FORMATS}
 DEFAULT = "joblib"
 
-_DEFAULT_FIRST = sorted(FORMATS, key=lambda format: format.name != DEFAULT)
+_DEFAULT_FIRST = sorted(FORMATS, key=lambda format: (format.name != DEFAULT, format.name))
 #: The name of each format that we write, with the suffix that stands for it.
 WRITABLE = {format.name: format.suffixes[0] for format in _DEFAULT_FIRST if format.write}
 

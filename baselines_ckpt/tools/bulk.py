@@ -76,14 +76,14 @@ class Tree:
 
 
 def _saves_among(folder: str, names: list[str]) -> list[str]:
-    saves = {}
-    for name in sorted(names):
+    saves = set()
+    for name in names:
         save = _save_of(os.path.join(folder, name))
         if save is not None:
-            saves[save] = None
+            saves.add(save)
     # The folder's newest checkpoint goes last, so that it is the newest in the copy too.
     newest = locate.newest_in(folder)
-    return sorted(saves, key=lambda save: save in newest)
+    return sorted(saves, key=lambda save: (save in newest, save))
 
 
 def _save_of(path: str) -> str | None:

@@ -179,4 +179,3 @@ class Machine:
         for position in range(0, len(values), 2):
             key = values[position]
             items[key if type(key) is str else dict_key(key)] = values[position + 1]
-

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ...checkpoint import Checkpoint
@@ -61,7 +63,8 @@ def _arrays(top: object) -> Checkpoint:
         raise NoWeights(f"it is a pickle of {_described(top)}, which holds no weights")
     if not top:
         raise NoWeights("it is an empty save, which stock Baselines writes when called outside the model's graph")
-    arrays, left_out = {}, []
+    arrays: dict[Any, object] = {}  # Checkpoint refuses a key that is no name
+    left_out = []
     for name, value in top.items() if isinstance(top, dict) else enumerate(top):
         if is_refused_array(value):
             raise CheckpointError(f"{name!r} is an array of objects or text; only numeric arrays are read")

@@ -56,7 +56,7 @@ class Encoded(NamedTuple):
     header: bytes
     entries: dict[bytes, bytes]
 
-    def index(self, shard_count: int) -> bytes:
+    def encode_index(self, shard_count: int) -> bytes:
         header = wire.field(_NUM_SHARDS, shard_count) + self.header
         return table.encode({_HEADER_KEY: header, **self.entries})
 

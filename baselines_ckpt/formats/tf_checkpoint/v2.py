@@ -91,14 +91,14 @@ def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite:
 
         # All that can fill the disk comes before the first rename.
         staged_data = stage.enter_context(atomic.staged(data, encoded.data))
-        stage.enter_context(atomic.staged(index, [encoded.index(shard_count=1)]))
+        stage.enter_context(atomic.staged(index, [encoded.encode_index(shard_count=1)]))
         if new_meta:
             stage.enter_context(atomic.staged(meta, [meta_graph]))
 
         if shards_before == 1:  # the old index names the very data file that is about to be replaced
             atomic.discard(spare)
             atomic.duplicate(staged_data, spare)
-            stage.enter_context(atomic.staged(spare, [encoded.index(shard_count=2)]))
+            stage.enter_context(atomic.staged(spare, [encoded.encode_index(shard_count=2)]))
             atomic.commit(index, staged_as=spare)
         if new_meta:
             atomic.commit(meta)
