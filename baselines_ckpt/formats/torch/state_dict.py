@@ -8,22 +8,11 @@ import numpy as np
 from typing_extensions import Protocol
 
 from ...errors import CheckpointError, require
+from ...protocols.torch import Tensor
 
 _EXTRA_STATE = "_extra_state"
 _MAX_DEPTH = 16
 _MAX_ENTRIES = 1_000_000
-
-
-class Tensor(Protocol):
-    def detach(self) -> Tensor: ...
-
-    def cpu(self) -> Tensor: ...
-
-    def resolve_conj(self) -> Tensor: ...
-
-    def resolve_neg(self) -> Tensor: ...
-
-    def numpy(self) -> np.ndarray: ...
 
 
 class Torch(Protocol):
