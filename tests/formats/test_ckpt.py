@@ -170,3 +170,16 @@ def test_a_save_that_is_named_checkpoint_is_not_replaced_by_the_list(tmp_path):
         write(tmp_path / "m.ckpt", SAMPLE)
     assert [file.name for file in tmp_path.iterdir()] == ["checkpoint"]
     assert_same(read(tmp_path / "checkpoint"), SAMPLE)
+
+
+def test_a_checkpoint_manager_keeps_its_saves_and_their_times(tmp_path):
+    with tf.Graph().as_default(), tf.Session() as session:
+        root = tf.train.Checkpoint(w=tf.Variable([1.0], use_resource=True))
+        session.run(tf.global_variables_initializer())
+        theirs = tf.train.CheckpointManager(root, str(tmp_path), 5).save()
+        before = tf.train.get_checkpoint_state(str(tmp_path))
+        ours = write(tmp_path / "m.ckpt", SAMPLE)
+        after = tf.train.get_checkpoint_state(str(tmp_path))
+        assert tf.train.CheckpointManager(root, str(tmp_path), 5).checkpoints == [theirs, ours]
+    assert after.all_model_checkpoint_timestamps[0] == before.all_model_checkpoint_timestamps[0]
+    assert after.last_preserved_timestamp == before.last_preserved_timestamp

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, BinaryIO, Mapping
+from typing import Any, BinaryIO, Mapping, cast
 
 import numpy as np
 from typing_extensions import Protocol
@@ -13,6 +13,20 @@ from ...protocols.torch import Tensor
 _EXTRA_STATE = "_extra_state"
 _MAX_DEPTH = 16
 _MAX_ENTRIES = 1_000_000
+
+
+class _Convertible(Protocol):
+    """The methods of a tensor that lead to an array."""
+
+    def detach(self) -> _Convertible: ...
+
+    def cpu(self) -> _Convertible: ...
+
+    def resolve_conj(self) -> _Convertible: ...
+
+    def resolve_neg(self) -> _Convertible: ...
+
+    def numpy(self) -> np.ndarray: ...
 
 
 class Torch(Protocol):
@@ -98,7 +112,7 @@ def _keys(name: str) -> list[str]:
 def to_array(name: str, tensor: Tensor) -> np.ndarray:
     """A view of a tensor on the CPU, and a copy of any other."""
     try:
-        return tensor.detach().cpu().resolve_conj().resolve_neg().numpy()
+        return cast(_Convertible, tensor).detach().cpu().resolve_conj().resolve_neg().numpy()
     except (TypeError, ValueError, RuntimeError) as error:
         first_line = str(error).partition("\n")[0]
         raise CheckpointError(
