@@ -10,13 +10,15 @@ import sys
 from typing import Sequence
 
 from .._version import __version__
-from . import console, convert, diff, export, inspect
+from . import console, convert, diff, exec, export, inspect
 
-_COMMANDS = {"convert": convert, "inspect": inspect, "diff": diff, "export": export}
+_COMMANDS = {"convert": convert, "inspect": inspect, "diff": diff, "export": export, "exec": exec}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    if args.command == "exec":  # The program must find logging, its streams and its errors as `python` leaves them.
+        return args.run(args)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -26,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="baselines-ckpt", description="Convert, inspect, compare and export saved policies."
+        prog="baselines-ckpt", description="Convert, inspect, compare and export saved policies, and run old scripts."
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, dest="command")

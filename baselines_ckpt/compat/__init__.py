@@ -1,6 +1,10 @@
-"""Run unmodified Baselines on TensorFlow 2, NumPy 2 and Gymnasium.
+"""Run Baselines, and code of its age, on TensorFlow 2, NumPy 2 and Gymnasium.
 
-`tf` and `gym` are the two libraries as Baselines sees them, on either stack, for code that Baselines calls:
+Baselines gets the old libraries as soon as `baselines_ckpt` is imported. A package of your own gets them too:
+
+    baselines_ckpt.compat.adopt("my_lab")
+
+`tf` and `gym` are the two libraries as Baselines sees them, on either stack:
 
     from baselines_ckpt.compat import gym, tf
 """
@@ -8,37 +12,43 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
-import sys
 from typing import Any, ContextManager
 
-# TensorFlow 1 runs on no later Python, and this tells the stacks apart without importing either.
-_LEGACY = sys.version_info < (3, 9)
+from . import adoption, hooks, imports, workers
+from .stack import LEGACY
+
+_LIBRARIES = {"tf": "tensorflow", "gym": "gym"}
 
 
 def install() -> None:
     """Adapt Baselines' modules, both those already imported and those to come. Does nothing on TensorFlow 1."""
-    if not _LEGACY:
-        from . import hooks
-
+    if not LEGACY:
         hooks.install()
+
+
+def adopt(*packages: str) -> None:
+    """Give these packages TensorFlow 1, gym 0.15 and NumPy's old aliases, here and in worker processes.
+
+    Call it before you import them. Their functions run in graph mode, and the rest of the process stays as it is.
+    """
+    for package in packages:
+        adoption.check_name(package)
+    if LEGACY:
+        return
+    hooks.adopt(packages)
+    workers.pass_on_adoption()
 
 
 def v1_mode() -> ContextManager[None]:
     """A block in which this thread's TensorFlow acts as 1.15 does, for graph code that Baselines does not call."""
-    if _LEGACY:
+    if LEGACY:
         return contextlib.nullcontext()
-    from . import modes
+    from .old_tensorflow import modes
 
     return modes.v1()
 
 
 def __getattr__(name: str) -> Any:
-    library = {"tf": "tensorflow", "gym": "gym"}.get(name)
-    if library is None:
+    if name not in _LIBRARIES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if _LEGACY:
-        return importlib.import_module(library)
-    from . import imports
-
-    return imports.stand_in(library)
+    return imports.stand_in(_LIBRARIES[name])

@@ -2,40 +2,51 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import importlib
 import inspect
 from types import ModuleType
-from typing import Any, Callable
+from typing import Callable
 
-from . import graph_functions, imports
+import numpy as np
+
+from . import graph_functions, imports, installed_gym, lenient_numpy
 
 
 def adapt(module: ModuleType) -> None:
-    if graph_functions.runs_in_v1_mode(getattr(module, "learn", None), module):
+    learn = getattr(module, "learn", None)
+    if learn is not None and learn.__module__ == module.__name__ and graph_functions.uses_tensorflow(learn):
         _learn_that_builds_its_graph(module)
     for repair in _REPAIRS.get(module.__name__.partition(".")[2], ()):
         repair(module)
 
 
-def _old_numpy(module: Any) -> None:
-    from . import old_numpy
-
-    module.np = old_numpy
+def _lenient_arrays(module: ModuleType) -> None:
+    vars(module)["np"] = lenient_numpy
 
 
-def _old_float(module: Any) -> None:
-    from . import old_numpy
-
-    module.float = old_numpy.to_float
+def _lenient_float(module: ModuleType) -> None:
+    vars(module)["float"] = lenient_numpy.to_float
 
 
-def _plain_dict_spaces(module: Any) -> None:
+def _plain_dict_spaces(module: ModuleType) -> None:
     """It asserts that a Dict space holds an OrderedDict."""
-    module.OrderedDict = dict
+    vars(module)["OrderedDict"] = dict
 
 
-def _convert_arguments(owner: Any, name: str, **converters: Callable[[Any], Any]) -> None:
+def _shared_booleans(module: ModuleType) -> None:
+    """Its table of C types has `np.bool`, which is no array's type."""
+    vars(module).get("_NP_TO_CT", {})[np.bool_] = ctypes.c_bool
+
+
+def _priorities_in_float64(module: ModuleType) -> None:
+    """They come as float32. NumPy 1 widened them at the first Python float that they met, and NumPy 2 does not."""
+    buffer = getattr(module, "PrioritizedReplayBuffer", None)
+    _convert_arguments(buffer, "update_priorities", priorities=lambda values: np.asarray(values, np.float64))
+
+
+def _convert_arguments(owner: object, name: str, **converters: Callable[..., object]) -> None:
     """Pass the named arguments of a function, if this release of Baselines has it, through their converters."""
     function = getattr(owner, name, None)
     if function is None:
@@ -43,7 +54,7 @@ def _convert_arguments(owner: Any, name: str, **converters: Callable[[Any], Any]
     signature = inspect.signature(function)
 
     @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
+    def wrapper(*args: object, **kwargs: object) -> object:
         call = signature.bind(*args, **kwargs)
         for parameter, convert in converters.items():
             if call.arguments.get(parameter) is not None:
@@ -53,15 +64,15 @@ def _convert_arguments(owner: Any, name: str, **converters: Callable[[Any], Any]
     setattr(owner, name, wrapper)
 
 
-def _with_old_api(env: Any) -> Any:
-    if imports.has_old_gym():
+def _with_old_api(env: object) -> object:
+    if installed_gym.is_used():
         return env
-    from . import old_envs
+    from .old_gym import adapters
 
-    return old_envs.with_old_api(env)
+    return adapters.with_old_api(env)
 
 
-def _learn_that_builds_its_graph(module: Any) -> None:
+def _learn_that_builds_its_graph(module: ModuleType) -> None:
     """It steps the env in the same function, and that env may be a bare one."""
     _convert_arguments(
         module,
@@ -71,11 +82,11 @@ def _learn_that_builds_its_graph(module: Any) -> None:
     )
 
 
-def _make_with_old_api(make: Callable[[], Any]) -> Any:
+def _make_with_old_api(make: Callable[[], object]) -> object:
     return _with_old_api(make())
 
 
-def _vectorised_env(class_name: str, module: Any) -> None:
+def _vectorised_env(class_name: str, module: ModuleType) -> None:
     _convert_arguments(
         getattr(module, class_name),
         "__init__",
@@ -89,47 +100,48 @@ class _Worker:
     def __init__(self, function: Callable[..., None]) -> None:
         self._function = function
 
-    def __call__(self, *args: Any, **kwargs: Any) -> None:
+    def __call__(self, *args: object, **kwargs: object) -> None:
         self._function(*args, **kwargs)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _import_worker, (self._function.__module__, self._function.__name__)
 
 
-def _import_worker(module: str, name: str) -> Any:
+def _import_worker(module: str, name: str) -> _Worker:
     from . import install
 
     install()
     return getattr(importlib.import_module(module), name)
 
 
-def _spawned(function_name: str, module: Any) -> None:
+def _spawned(function_name: str, module: ModuleType) -> None:
     setattr(module, function_name, _Worker(getattr(module, function_name)))
 
 
-def _users_env_modules(module: Any) -> None:
+def _users_env_modules(module: ModuleType) -> None:
     """`--env=module:Id` names code of the user's, which may be as old as Baselines or use eager TensorFlow."""
     if hasattr(module, "make_env"):
-        module.make_env = graph_functions.in_user_mode(module.make_env)
+        vars(module)["make_env"] = graph_functions.in_user_mode(module.make_env)
         _convert_arguments(module, "make_env", env_id=imports.admit_env_module)
 
 
-_REPAIRS: dict[str, list[Callable[[Any], None]]] = {
+_REPAIRS: dict[str, list[Callable[[ModuleType], None]]] = {
     "common.cmd_util": [_users_env_modules],
-    "common.tests.util": [_old_float],
-    "common.vec_env.dummy_vec_env": [_old_numpy, functools.partial(_vectorised_env, "DummyVecEnv")],
+    "common.tests.util": [_lenient_float],
+    "common.vec_env.dummy_vec_env": [_lenient_arrays, functools.partial(_vectorised_env, "DummyVecEnv")],
     "common.vec_env.shmem_vec_env": [
         functools.partial(_vectorised_env, "ShmemVecEnv"),
         functools.partial(_spawned, "_subproc_worker"),
+        _shared_booleans,
     ],
     "common.vec_env.subproc_vec_env": [
         functools.partial(_vectorised_env, "SubprocVecEnv"),
         functools.partial(_spawned, "worker"),
     ],
     "common.vec_env.util": [_plain_dict_spaces],
-    "deepq.deepq": [_old_float],
-    "deepq.replay_buffer": [_old_numpy],
-    "gail.trpo_mpi": [_old_numpy],
-    "ppo1.pposgd_simple": [_old_numpy],
-    "trpo_mpi.trpo_mpi": [_old_numpy],
+    "deepq.deepq": [_lenient_float],
+    "deepq.replay_buffer": [_priorities_in_float64],
+    "gail.trpo_mpi": [_lenient_arrays],
+    "ppo1.pposgd_simple": [_lenient_arrays],
+    "trpo_mpi.trpo_mpi": [_lenient_arrays],
 }

@@ -2,13 +2,13 @@
 
 import gc
 import importlib
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-LEGACY = sys.version_info < (3, 9)
+from baselines_ckpt.compat.stack import LEGACY
+
 current_stack = pytest.mark.skipif(LEGACY, reason="the compatibility layer is idle on TensorFlow 1")
 both_baselines = pytest.mark.parametrize(
     "master", [pytest.param(False, id="pypi"), pytest.param(True, id="master", marks=pytest.mark.master)]

@@ -13,7 +13,13 @@ from typing import Iterator
 import tensorflow as tf
 from tensorflow.python.eager import context
 from tensorflow.python.framework import ops, tensor_shape
-from tensorflow.python.ops import control_flow_util, resource_variables_toggle
+from tensorflow.python.ops import control_flow_util, variable_scope
+from tensorflow.python.util import deprecation
+
+try:
+    from tensorflow.python.ops import resource_variables_toggle
+except ImportError:  # TensorFlow 2.13, the last for Python 3.8
+    resource_variables_toggle = variable_scope
 
 
 class _Thread(threading.local):
@@ -37,14 +43,22 @@ control_flow_util.ENABLE_CONTROL_FLOW_V2 = _OffInV1(control_flow_util.ENABLE_CON
 resource_variables_toggle._DEFAULT_USE_RESOURCE = _OffInV1(tf.compat.v1.resource_variables_enabled())
 
 
+def v1_throughout() -> None:
+    """Put every thread in TensorFlow 1's behaviour, for good."""
+    with deprecation.silence():
+        tf.compat.v1.disable_v2_behavior()
+
+
 @contextlib.contextmanager
 def v1() -> Iterator[None]:
     """Build into the default graph, with `Dimension`s, reference variables and the old control flow."""
     before = thread.in_v1, thread.user_is_eager
     if not thread.in_v1:
-        thread.in_v1, thread.user_is_eager = True, context.executing_eagerly()
+        thread.in_v1 = True
+        thread.user_is_eager = context.executing_eagerly()
     # This is `graph.as_default()` without the entry in the graph stack, which would forbid `reset_default_graph`.
-    graph, switches = ops.get_default_graph(), context.context().context_switches
+    graph = ops.get_default_graph()
+    switches = context.context().context_switches
     switches.push(graph.building_function, graph.as_default, graph._device_function_stack)
     try:
         with context.graph_mode():
@@ -57,9 +71,11 @@ def v1() -> Iterator[None]:
 @contextlib.contextmanager
 def user() -> Iterator[None]:
     """Go back to the behaviour that the thread had when it called Baselines."""
-    was_in_v1, thread.in_v1 = thread.in_v1, False
+    was_in_v1 = thread.in_v1
+    back_to_eager = was_in_v1 and thread.user_is_eager
+    thread.in_v1 = False
     try:
-        with context.eager_mode() if was_in_v1 and thread.user_is_eager else contextlib.nullcontext():
+        with context.eager_mode() if back_to_eager else contextlib.nullcontext():
             yield
     finally:
         thread.in_v1 = was_in_v1

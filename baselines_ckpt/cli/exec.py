@@ -1,0 +1,57 @@
+"""``baselines-ckpt exec``."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import sys
+from typing import Callable
+
+from ..compat import program
+from ..errors import CheckpointError, printable
+from ..shim import flags
+from .console import TROUBLE
+
+ABOUT = "run a script written for TensorFlow 1 and old gym, unedited"
+EXAMPLE = "train.py --its-own-flags"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.allow_abbrev = False  # or the script's own --save would be an ambiguous flag of ours
+    parser.usage = "%(prog)s [OPTION ...] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+    parser.add_argument(
+        "program", nargs=argparse.REMAINDER, metavar="SCRIPT", help="what follows it is passed on to it"
+    )
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
+    parser.add_argument(
+        "--adopt",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="an installed package that needs the old libraries too; may be repeated",
+    )
+    flags.add_run_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Our own errors are a line each. The program's end it as they would under ``python``."""
+    try:
+        saving = flags.run_from(args) or contextlib.nullcontext()
+        start = _prepare(args)
+    except CheckpointError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return TROUBLE
+    try:
+        with saving:
+            start()
+    except BaseException:
+        program.start_traceback_at_program()
+        raise
+    return 0
+
+
+def _prepare(args: argparse.Namespace) -> Callable[[], None]:
+    words = args.program[1:] if args.program[:1] == ["--"] else args.program
+    if not words:
+        raise CheckpointError("name the program to run: exec train.py, or exec -m my_lab.train")
+    return program.prepare(words[0], words[1:], is_module=args.is_module, packages=args.adopt)

@@ -1,0 +1,46 @@
+"""NumPy for the few modules of Baselines that use an array of one element as a number, which NumPy 2.4 forbids."""
+
+from __future__ import annotations
+
+from typing import Any, SupportsFloat
+
+import numpy as np
+
+from . import old_numpy
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return globals().setdefault(name, getattr(old_numpy, name))
+
+
+def array(*args: Any, **kwargs: Any) -> np.ndarray:
+    return _lenient(old_numpy.array(*args, **kwargs))
+
+
+def zeros(*args: Any, **kwargs: Any) -> np.ndarray:
+    return _lenient(np.zeros(*args, **kwargs))
+
+
+def to_float(value: SupportsFloat) -> float:
+    """`float`, which used to take any array of one element."""
+    return float(value.item() if isinstance(value, np.ndarray) else value)
+
+
+class _Vector(np.ndarray):
+    """Takes an array of one element where it expects a number."""
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if isinstance(value, np.ndarray) and value.size == 1:
+            value = value.reshape(())
+        super().__setitem__(index, value)
+
+    def __array_wrap__(self, result: np.ndarray, context: object = None, return_scalar: bool = False) -> Any:
+        """What is computed from one of these is a plain array."""
+        plain = result.view(np.ndarray)
+        return plain[()] if return_scalar or plain.ndim == 0 else plain
+
+
+def _lenient(values: np.ndarray) -> np.ndarray:
+    return values.view(_Vector) if values.ndim == 1 else values

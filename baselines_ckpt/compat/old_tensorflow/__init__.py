@@ -1,0 +1,17 @@
+"""What old code gets for `import tensorflow`: `tf.compat.v1`, and the parts of 1.15 that it has lost."""
+
+import tensorflow.compat.v1 as _v1
+from tensorflow.python.framework import ops as _ops
+
+from ..adoption import adopted as _adopted
+from . import compat, contrib, keras, layers, nn, python  # noqa: F401
+from .forwarding import forward as _forward
+from .sessions import InteractiveSession, Session  # noqa: F401
+
+if _adopted.whole_program:  # Old code looks at the version to choose among APIs, and this is the one that it gets.
+    __version__ = VERSION = "1.15.5"
+
+# Baselines tests `type(x) is tf.Tensor`.
+Tensor = getattr(_ops, "SymbolicTensor", _v1.Tensor)
+
+__getattr__, __dir__ = _forward(globals(), lambda: [_v1])
