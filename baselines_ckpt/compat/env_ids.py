@@ -7,13 +7,13 @@ import importlib
 import importlib.util
 import sys
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..errors import CheckpointError, require
 from . import env_families, install, installed_gym
 
 if TYPE_CHECKING:
-    from ..protocols.gym import Env
+    from ..protocols.gym import Env, GymnasiumEnv
 
 
 def make(env_id: str) -> Env:
@@ -37,6 +37,15 @@ def make(env_id: str) -> Env:
     return env
 
 
+def with_old_api(env: Env | GymnasiumEnv) -> Env:
+    """An env that somebody else has made, with gym 0.15's API whichever library it is written for."""
+    if "gymnasium" not in sys.modules and not installed_gym.is_env_of_gym_026(env):
+        return cast("Env", env)
+    from .old_gym import adapters
+
+    return adapters.with_old_api(env)
+
+
 def check(env_id: str) -> None:
     """Raise a CheckpointError if Baselines' gym does not know the id, or lacks the package that its env needs."""
     _check(_gym(), _import_module_of(env_id))
@@ -58,6 +67,8 @@ def _import_module_of(env_id: str) -> str:
     module, _, name = env_id.rpartition(":")
     if not module:
         return name
+    if module.startswith(".") or module.endswith(".py"):
+        raise CheckpointError(f"cannot import {module}; name a module, as in maze:Maze-v0, not a file")
     if sys.version_info >= (3, 8):
         from . import imports
 

@@ -26,3 +26,9 @@ def suits_baselines(gym_version: str, numpy_version: str) -> bool:
         return False  # It changed what `reset` and `step` return.
     # From 0.24 on, `make` adds a checker that uses names which NumPy 2 has removed.
     return gym_minor < 24 or numpy_major < 2
+
+
+def is_env_of_gym_026(env: object) -> bool:
+    """Such an env has Gymnasium's API, but not its base class."""
+    base_class = getattr(sys.modules.get("gym"), "Env", None)
+    return base_class is not None and isinstance(env, base_class) and not hasattr(base_class, "seed")

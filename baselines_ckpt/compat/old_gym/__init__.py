@@ -10,7 +10,7 @@ from ...errors import require
 
 gymnasium = require("gymnasium", extra="baselines", purpose="Making an env")
 
-from . import core, envs, error, logger, spaces, utils, version, wrappers
+from . import core, envs, error, logger, spaces, utils, vector, version, wrappers
 from .core import ActionWrapper, Env, GoalEnv, ObservationWrapper, RewardWrapper, Wrapper
 from .envs import make, register, spec
 from .spaces import Space
@@ -33,6 +33,7 @@ __all__ = [
     "spaces",
     "spec",
     "utils",
+    "vector",
     "wrappers",
 ]
 

@@ -10,14 +10,16 @@ import numpy as np
 
 from ...protocols import gym as protocols
 from ...protocols.gym import Step
-from .. import display
+from .. import display, installed_gym
 from . import render_modes, spaces
 from .core import Env, Wrapper
-from .spaces.classes import from_gymnasium
+from .spaces.conversion import from_gymnasium
 
 
 def with_old_api(env: Any) -> protocols.Env:
     """`env` itself if it is written for gym 0.15, and otherwise a wrapper that makes it look so."""
+    if installed_gym.is_env_of_gym_026(env):
+        env = FromGymnasium(env)
     if not isinstance(env, gymnasium.Env):
         return env
     if not isinstance(env, Wrapper):
@@ -69,7 +71,7 @@ class FromGymnasium(Wrapper):
         self._window = display.Window(self.metadata.get("render_fps"))
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "env":
+        if name.startswith("_") or name == "env" or not isinstance(self.env, gymnasium.Env):
             return super().__getattr__(name)
         return self.env.get_wrapper_attr(name)  # Gymnasium's wrappers pass nothing on by themselves.
 

@@ -19,7 +19,7 @@ from ... import display
 from ...env_families import FAMILIES
 from .. import error, render_modes
 from ..adapters import old_step
-from ..spaces.classes import from_gymnasium
+from ..spaces.conversion import from_gymnasium
 from ..utils import seeding
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from .._aliases import add_submodules
+from .._aliases import add_successors
 from ..core import Env
 from ._successors import OldApi, require_family
 
@@ -33,4 +33,6 @@ class LunarLanderContinuous(LunarLander):
     _defaults = {"continuous": True}  # noqa: RUF012
 
 
-add_submodules(__name__, "bipedal_walker", "car_racing", "lunar_lander")
+add_successors(
+    __name__, successors.bipedal_walker, successors.car_dynamics, successors.car_racing, successors.lunar_lander
+)

@@ -145,21 +145,3 @@ class Dict(Space, gymnasium.spaces.Dict):
     def __repr__(self) -> str:
         parts = [f"{key}:{space}" for key, space in self.spaces.items()]
         return f"Dict({', '.join(parts)})"
-
-
-def from_gymnasium(space: gymnasium.Space) -> Space:
-    """Our counterpart of one of Gymnasium's spaces. A kind of space that gym did not have stays as it is."""
-    kind = type(space)
-    if kind is gymnasium.spaces.Box:
-        return Box(space.low, space.high, space.shape, space.dtype)
-    if kind is gymnasium.spaces.Discrete:
-        return Discrete(space.n, start=space.start)
-    if kind is gymnasium.spaces.MultiDiscrete:
-        return MultiDiscrete(space.nvec, space.dtype, start=space.start)
-    if kind is gymnasium.spaces.MultiBinary:
-        return MultiBinary(space.n)
-    if kind is gymnasium.spaces.Tuple:
-        return Tuple([from_gymnasium(part) for part in space.spaces])
-    if kind is gymnasium.spaces.Dict:
-        return Dict([(key, from_gymnasium(part)) for key, part in space.spaces.items()])
-    return space

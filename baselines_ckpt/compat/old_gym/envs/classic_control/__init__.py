@@ -3,26 +3,13 @@
 from __future__ import annotations
 
 from gymnasium.envs import classic_control as successors
-from gymnasium.envs.classic_control.acrobot import bound, rk4, wrap
-from gymnasium.envs.classic_control.pendulum import angle_normalize
 
-from ..._aliases import add_submodules
+from ..._aliases import add_successors
 from ...core import Env
 from .._successors import OldApi
 from . import rendering
 
-__all__ = [
-    "AcrobotEnv",
-    "CartPoleEnv",
-    "Continuous_MountainCarEnv",
-    "MountainCarEnv",
-    "PendulumEnv",
-    "angle_normalize",
-    "bound",
-    "rendering",
-    "rk4",
-    "wrap",
-]
+__all__ = ["AcrobotEnv", "CartPoleEnv", "Continuous_MountainCarEnv", "MountainCarEnv", "PendulumEnv", "rendering"]
 
 
 class AcrobotEnv(OldApi, successors.AcrobotEnv, Env):
@@ -52,4 +39,5 @@ class PendulumEnv(OldApi, successors.PendulumEnv, Env):
     pass
 
 
-add_submodules(__name__, "acrobot", "cartpole", "continuous_mountain_car", "mountain_car", "pendulum")
+add_successors(__name__, successors.acrobot, successors.cartpole, successors.pendulum)
+add_successors(__name__, successors.continuous_mountain_car, successors.mountain_car)

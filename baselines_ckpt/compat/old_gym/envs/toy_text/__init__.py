@@ -6,26 +6,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium.envs import toy_text as successors
-from gymnasium.envs.toy_text.frozen_lake import DOWN, LEFT, MAPS, RIGHT, UP, generate_random_map
 
-from ..._aliases import add_submodules
+from ..._aliases import add_successors
 from ...core import Env
 from .._successors import OldApi
 from . import discrete
 
-__all__ = [
-    "DOWN",
-    "LEFT",
-    "MAPS",
-    "RIGHT",
-    "UP",
-    "BlackjackEnv",
-    "CliffWalkingEnv",
-    "FrozenLakeEnv",
-    "TaxiEnv",
-    "discrete",
-    "generate_random_map",
-]
+__all__ = ["BlackjackEnv", "CliffWalkingEnv", "FrozenLakeEnv", "TaxiEnv", "discrete"]
 
 
 class _Tabular(OldApi):
@@ -62,4 +49,4 @@ class TaxiEnv(_Tabular, successors.TaxiEnv, Env):
     pass
 
 
-add_submodules(__name__, "blackjack", "cliffwalking", "frozen_lake", "taxi")
+add_successors(__name__, successors.blackjack, successors.cliffwalking, successors.frozen_lake, successors.taxi)

@@ -1,0 +1,147 @@
+"""An id gives an env, or an error that names the remedy."""
+
+import importlib.util
+import sys
+
+import pytest
+
+from baselines_ckpt.compat import env_ids, installed_gym
+from baselines_ckpt.errors import CheckpointError
+
+from ..support import python
+
+if not (importlib.util.find_spec("gym") or importlib.util.find_spec("gymnasium")):
+    pytest.skip("neither gym nor Gymnasium is installed", allow_module_level=True)
+
+OLD_ENV = """
+import gym
+
+class Still(gym.Env):
+    observation_space = action_space = gym.spaces.Discrete(9)
+
+    def reset(self):
+        return 7
+
+gym.register("StillOld-v0", entry_point=Still)
+"""
+NEW_ENV = """
+import gymnasium
+
+class Still(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(9)
+
+    def reset(self, *, seed=None, options=None):
+        return 7, {}
+
+gymnasium.register("StillNew-v0", entry_point=Still)
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.* is retired")
+@pytest.mark.parametrize("env_id, size", [("CartPole-v1", 4), ("Pendulum-v0", 3)])
+def test_current_and_retired_ids(env_id, size):
+    env = env_ids.make(env_id)
+    assert (env.spec.id, env.reset().shape) == (env_id, (size,))
+    assert len(env.step(env.action_space.sample())) == 4
+
+
+def test_a_module_of_ones_own_needs_no_tensorflow(tmp_path):
+    (tmp_path / "old_env.py").write_text(OLD_ENV)
+    (tmp_path / "new_env.py").write_text(NEW_ENV)
+    ids = ["old_env:StillOld-v0"]
+    if importlib.util.find_spec("gymnasium"):
+        ids.append("new_env:StillNew-v0")
+    script = f"""
+import sys
+sys.path.insert(0, {str(tmp_path)!r})
+sys.modules["tensorflow"] = sys.modules["baselines"] = None
+from baselines_ckpt.compat import env_ids
+print([env_ids.make(env_id).reset() for env_id in {ids}])
+"""
+    assert python("-c", script).stdout.strip() == str([7] * len(ids))
+
+
+def test_a_missing_package_names_its_extra():
+    extras = {
+        "PongNoFrameskip-v4": "atari",
+        "Pong-v0": "atari",
+        "ALE/Pong-v5": "atari",
+        "Humanoid-v2": "mujoco",
+        "HalfCheetah-v5": "mujoco",
+        "FetchReach-v1": "mujoco",
+        "FetchReach-v4": "mujoco",
+        "LunarLander-v2": "box2d",
+        "LunarLander-v3": "box2d",
+    }
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys(["ale_py", "atari_py", "Box2D", "gymnasium_robotics", "mujoco", "mujoco_py"]))
+from baselines_ckpt.compat import env_ids
+from baselines_ckpt.errors import CheckpointError
+env_ids.check("CartPole-v1")
+for env_id in {list(extras)}:
+    try:
+        env_ids.check(env_id)
+    except CheckpointError as error:
+        print(error)
+"""
+    messages = python("-c", script).stdout.splitlines()
+    assert len(messages) == len(extras)
+    for message, (env_id, extra) in zip(messages, extras.items()):
+        assert message.startswith(f"{env_id} needs ")
+        assert f"pip install '.[{extra}]'" in message
+
+
+@pytest.mark.parametrize("function", [env_ids.check, env_ids.make])
+@pytest.mark.parametrize(
+    "env_id, message",
+    [
+        ("Cartpole-v1", "no env has the id 'Cartpole-v1' .did you mean CartPole-v1"),
+        ("CartPole", "did you mean CartPole-v"),
+        ("not an id", "no env has the id 'not an id'; name an env of your own as module:Id"),
+        ("no_such_module:Env-v0", "cannot import no_such_module .* PYTHONPATH"),
+        ("envs/maze.py:Maze-v0", "cannot import envs/maze.py"),
+        ("./maze.py:Maze-v0", "cannot import ./maze.py"),
+    ],
+)
+def test_unknown_ids(function, env_id, message):
+    with pytest.raises(CheckpointError, match=message):
+        function(env_id)
+
+
+@pytest.mark.skipif(installed_gym.is_used(), reason="gym itself has this env")
+def test_an_id_without_a_successor():
+    with pytest.raises(CheckpointError, match="NChain-v0 is retired and has no successor"):
+        env_ids.check("NChain-v0")
+
+
+@pytest.mark.parametrize(
+    "gym_version, numpy_version, suits",
+    [
+        ("0.15.7", "1.18.5", True),
+        ("0.23.1", "2.4.6", True),
+        ("0.25.2", "1.26.4", True),
+        ("0.24.1", "2.0.0", False),
+        ("0.25.2", "2.4.6", False),
+        ("0.26.2", "1.26.4", False),
+    ],
+)
+def test_which_installed_gym_is_used(gym_version, numpy_version, suits):
+    assert installed_gym.suits_baselines(gym_version, numpy_version) == suits
+
+
+@pytest.mark.master
+@pytest.mark.skipif(sys.version_info < (3, 8), reason="mujoco-py needs binaries that pip cannot install")
+def test_her_trains_on_fetch(tmp_path, monkeypatch):
+    for package in "tensorflow", "mpi4py", "gymnasium_robotics":
+        if not importlib.util.find_spec(package):
+            pytest.skip(f"{package} is not installed")
+    monkeypatch.setenv("OPENAI_LOGDIR", str(tmp_path))
+    script = """
+from baselines_ckpt import run
+small = dict(n_cycles=1, n_batches=2, n_test_rollouts=1, hidden=8, buffer_size=1000)
+run.main(["--alg=her", "--env=FetchReach-v1", "--num_timesteps=50", f"--override_params={small}"])
+"""
+    output = python("-c", script, master=True).stdout
+    assert "env_type: robotics" in output
+    assert "test/success_rate" in output
