@@ -24,8 +24,8 @@ def suits_baselines(gym_version: str, numpy_version: str) -> bool:
     numpy_major = int(numpy_version.split(".")[0])
     if gym_minor >= 26:
         return False  # It changed what `reset` and `step` return.
-    # From 0.24 on, `make` adds a checker that uses names which NumPy 2 has removed.
-    return gym_minor < 24 or numpy_major < 2
+    # In 0.25, `make` adds a checker that uses a name which NumPy 2 has removed.
+    return gym_minor < 25 or numpy_major < 2
 
 
 def is_env_of_gym_026(env: object) -> bool:
