@@ -191,6 +191,21 @@ def test_subclasses_of_mujoco_envs():
 
 
 @stand_in_only
+@needs("mujoco")
+def test_sim_finds_parts_by_name_and_restores_a_state():
+    sim = gym.make("InvertedPendulum-v2").sim
+    assert (sim.model.body_names, sim.model.joint_name2id("hinge")) == (("world", "cart", "pole"), 1)
+    sim.reset()
+    start = sim.get_state()
+    sim.data.qpos[0] = 0.5
+    sim.forward()
+    assert sim.data.get_joint_qpos("slider") == sim.data.get_body_xpos("cart")[0] == sim.data.body_xpos[1, 0] == 0.5
+    np.testing.assert_equal(sim.data.get_body_xmat("cart"), np.eye(3))
+    sim.set_state(start)
+    assert sim.data.qpos.tolist() == [0, 0]
+
+
+@stand_in_only
 @needs("gymnasium_robotics")
 @pytest.mark.parametrize(
     "env_id, observations", [("FetchPush-v1", 25), ("FetchReach-v4", 10), ("HandManipulateEggTouchSensors-v0", 153)]

@@ -43,6 +43,7 @@ NAMES = {
         pytest.param("gym.envs.box2d.lunar_lander", "FPS SCALE VIEWPORT_W heuristic", marks=needs("Box2D")),
         pytest.param("gym.envs.box2d.car_dynamics", "Car", marks=needs("Box2D")),
         pytest.param("gym.spaces.prng", "np_random seed", marks=stand_in_only),
+        pytest.param("gym.utils", "reraise", marks=stand_in_only),
         pytest.param("gym.wrappers", "FlattenDictWrapper", marks=stand_in_only),
         pytest.param("gym", "undo_logger_setup", marks=stand_in_only),
     ],

@@ -1,31 +1,17 @@
-"""The base class of MuJoCo envs, with the part of mujoco-py's `sim` that their subclasses use."""
+"""The base class of MuJoCo envs."""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
-import mujoco
 import numpy as np
 from gymnasium.envs.mujoco import mujoco_env as successor
 
 from ... import spaces
 from ...core import Env
 from .._successors import OldApi
-
-
-class Simulation:
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        self.model = model
-        self.data = data
-
-    def step(self) -> None:
-        mujoco.mj_step(self.model, self.data)
-
-    def forward(self) -> None:
-        mujoco.mj_forward(self.model, self.data)
-
-    def reset(self) -> None:
-        mujoco.mj_resetData(self.model, self.data)
+from .simulation import Simulation
 
 
 class OldMujocoApi(OldApi):
@@ -35,7 +21,7 @@ class OldMujocoApi(OldApi):
         observation, *_ = self.step(np.zeros(self.action_space.shape))
         self.observation_space = convert_observation_to_space(observation)
 
-    @property
+    @functools.cached_property
     def sim(self) -> Simulation:
         return Simulation(self.model, self.data)
 
