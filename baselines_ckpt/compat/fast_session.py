@@ -1,0 +1,174 @@
+"""Repeat a `Session.run` without repeating its Python, which costs more than a small network does.
+
+`Session.run` resolves and checks every fetch and feed on every call. Once it has accepted a set of them, we keep what
+it would work out again, and go straight to the call that it ends in. TensorFlow then uses the same executor and
+threads, so the results, and the errors of ops, are its own. Anything unusual or wrong goes to `Session.run`.
+
+TensorFlow's callables, and running ops in the caller's thread, are a little faster but change results. A callable has
+an executor of its own, in which a seeded random op inside a function starts again, and only TensorFlow's own threads
+flush denormal numbers to zero.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from tensorflow.python.client.session import BaseSession
+from tensorflow.python.ops.variables import Variable
+
+# Programs repeat a handful of calls. One that never does must not fill the memory.
+MAX_PLANS = 256
+
+_NUMBER_KINDS = "biuf"  # NumPy's letters for booleans, integers and floats
+_PYTHON_VALUES = (bool, int, float, list, tuple)
+
+
+class FastRun(BaseSession):
+    """A base class for a session, to be listed before `tf.Session` or `tf.InteractiveSession`."""
+
+    _plans: dict[tuple[int, ...], _Plan]
+    _planned_for: tuple[int, int, int] | None = None
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: object = None, run_metadata: object = None) -> Any:
+        feeds = {} if feed_dict is None else feed_dict
+        if options is not None or run_metadata is not None or type(feeds) is not dict or self._closed:
+            return super().run(fetches, feed_dict, options, run_metadata)
+
+        plans = self._current_plans()
+        leaves = _flatten(fetches)
+        # By identity, because `==` on tensors may build an op. A plan holds its objects, so no id is reused.
+        key = (len(leaves), *map(id, leaves), *map(id, feeds))
+        plan = plans.get(key)
+        arrays = plan.convert(feeds) if plan else None
+        if plan and arrays is not None:
+            values = self._do_call(self._call_tf_sessionrun, None, arrays, plan.outputs, plan.targets, None)
+            return plan.arrange(fetches, values)
+
+        result = super().run(fetches, feed_dict)
+        if _is_covered(self.graph, leaves, list(feeds)):
+            if len(plans) >= MAX_PLANS:
+                plans.clear()
+            plans[key] = _Plan(self.graph, leaves, list(feeds))
+        return result
+
+    def _current_plans(self) -> dict[tuple[int, ...], _Plan]:
+        """After any change to the graph, `Session.run` has to see each call again."""
+        graph = self._graph
+        state = graph.version, len(graph._unfeedable_tensors), len(graph._unfetchable_ops)
+        if state != self._planned_for:
+            self._plans = {}
+            self._planned_for = state
+        return self._plans
+
+
+class _Plan:
+    """What TensorFlow's runtime needs for one set of fetches and feeds."""
+
+    def __init__(self, graph: tf.Graph, leaves: Sequence[object], fed: Sequence[tf.Tensor]) -> None:
+        self._leaves = leaves
+        self._feeds = [_Feed(tensor) for tensor in fed]
+        self._positions: dict[int, int | None] = {}  # of each leaf's value among the outputs; an op has none
+        self.outputs: list[object] = []
+        self.targets: list[object] = []
+
+        by_name: dict[str, int | None] = {}
+        for leaf in leaves:
+            element = graph.as_graph_element(leaf)
+            if element.name not in by_name:
+                by_name[element.name] = self._add(element)
+            self._positions[id(leaf)] = by_name[element.name]
+
+    def _add(self, element: tf.Tensor | tf.Operation) -> int | None:
+        if isinstance(element, tf.Operation):
+            self.targets.append(element._c_op)
+            return None
+        self.outputs.append(element._as_tf_output())
+        return len(self.outputs) - 1
+
+    def convert(self, feed_dict: dict[tf.Tensor, object]) -> dict[object, np.ndarray] | None:
+        """The array for each fed tensor, or None if `Session.run` has to judge one of the values."""
+        arrays = {}
+        for feed, value in zip(self._feeds, feed_dict.values()):
+            array = feed.convert(value)
+            if array is None:
+                return None
+            arrays[feed.output] = array
+        return arrays
+
+    def arrange(self, fetches: Any, values: Sequence[object]) -> object:
+        """The fetched values, nested as `fetches` is."""
+        kind = type(fetches)
+        if kind is list or kind is tuple:
+            return kind([self.arrange(each, values) for each in fetches])
+        if kind is dict:
+            return {name: self.arrange(each, values) for name, each in fetches.items()}
+        position = self._positions[id(fetches)]
+        return None if position is None else values[position]
+
+
+class _Feed:
+    def __init__(self, tensor: tf.Tensor) -> None:
+        self.output = tensor._as_tf_output()
+        self._tensor = tensor
+        self._dtype = np.dtype(tensor.dtype.as_numpy_dtype)
+        self._declared_shape = tensor.shape
+        self._last_shape: tuple[int, ...] | None = None
+
+    def convert(self, value: object) -> np.ndarray | None:
+        array = _as_array(value, self._dtype)
+        if array is None or self._tensor.shape is not self._declared_shape:  # `set_shape` replaces it
+            return None
+        if array.shape != self._last_shape:
+            if not self._declared_shape.is_compatible_with(array.shape):
+                return None
+            self._last_shape = array.shape
+        return array
+
+
+def _as_array(value: object, dtype: np.dtype) -> np.ndarray | None:
+    """`value` as every release of TensorFlow converts it, or None where they differ or refuse."""
+    from_numpy = isinstance(value, (np.ndarray, np.generic))
+    if not from_numpy and type(value) not in _PYTHON_VALUES:
+        return None
+    try:
+        given = np.asarray(value)
+    except Exception:  # a ragged list, or one that holds tensors
+        return None
+    if given.dtype == dtype:
+        return given
+    if given.dtype.kind not in _NUMBER_KINDS:
+        return None
+    array = given.astype(dtype)
+    may_round = isinstance(value, np.ndarray) or given.dtype.kind == dtype.kind == "f"
+    return array if may_round or (array == given).all() else None
+
+
+def _flatten(fetches: Any) -> list[object]:
+    kind = type(fetches)
+    if kind is dict:
+        fetches = fetches.values()
+    elif kind is not list and kind is not tuple:
+        return [fetches]
+    leaves = []
+    for each in fetches:
+        leaves += _flatten(each)
+    return leaves
+
+
+def _is_covered(graph: tf.Graph, leaves: Sequence[object], fed: Sequence[object]) -> bool:
+    """Whether a call that `Session.run` has accepted only feeds numbers to tensors and fetches plain values."""
+    for tensor in fed:
+        if not isinstance(tensor, tf.Tensor) or np.dtype(tensor.dtype.as_numpy_dtype).kind not in _NUMBER_KINDS:
+            return False
+    fed_ids = set(map(id, fed))
+    for leaf in leaves:
+        if not isinstance(leaf, (tf.Tensor, tf.Operation, Variable, str)):
+            return False
+        element = graph.as_graph_element(leaf)
+        if id(element) in fed_ids:  # `Session.run` returns the fed value itself
+            return False
+        if isinstance(element, tf.Tensor) and element.op.type.startswith("GetSessionHandle"):
+            return False
+    return len(leaves) > 0
