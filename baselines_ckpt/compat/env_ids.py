@@ -92,6 +92,8 @@ def _check(gym: ModuleType, env_id: str) -> None:
             raise
         raise CheckpointError(_unknown(gym, env_id)) from error
     _check_package(gym, env_id, env_families.by_entry_point(spec.entry_point))
+    if getattr(spec, "is_retired", False):
+        spec.warn_if_retired()  # Once here, and not in each worker that makes the env.
 
 
 def _check_package(gym: ModuleType, env_id: str, family: env_families.Family | None) -> None:

@@ -110,6 +110,20 @@ def test_unknown_ids(function, env_id, message):
 
 
 @pytest.mark.skipif(installed_gym.is_used(), reason="gym itself has this env")
+def test_workers_do_not_repeat_the_warning_of_a_retired_id():
+    script = """
+import multiprocessing
+from baselines_ckpt.compat import env_ids
+env_ids.check("Pendulum-v0")
+worker = multiprocessing.get_context("spawn").Process(target=env_ids.make, args=["Pendulum-v0"])
+worker.start()
+worker.join()
+raise SystemExit(worker.exitcode)
+"""
+    assert python("-c", script).stderr.count("Pendulum-v0 is retired") == 1
+
+
+@pytest.mark.skipif(installed_gym.is_used(), reason="gym itself has this env")
 def test_an_id_without_a_successor():
     with pytest.raises(CheckpointError, match="NChain-v0 is retired and has no successor"):
         env_ids.check("NChain-v0")

@@ -11,11 +11,10 @@ from typing import Any, Callable
 
 import gymnasium
 
-from ....errors import warn
 from ....protocols.gym import Env
 from .. import error
 from ..adapters import with_old_api
-from . import catalogue
+from . import catalogue, retirement
 
 env_id_re = re.compile(r"^(?:[\w:-]+/)?([\w:.-]+?)(?:-v(\d+))?$")
 
@@ -147,19 +146,13 @@ class BuiltInSpec(EnvSpec):
         self.is_retired = entry.successor is not None
 
     def _create(self, kwargs: dict[str, Any]) -> Any:
-        env = super()._create(kwargs)
+        self.warn_if_retired()
+        return super()._create(kwargs)
+
+    def warn_if_retired(self) -> None:
         if self._successor:
-            _warn_once_of_retirement(self.id, self._successor)
-        return env
-
-
-@functools.lru_cache(maxsize=None)
-def _warn_once_of_retirement(env_id: str, successor: str) -> None:
-    versions = [spec.version for spec in gymnasium.registry.values() if spec.name == successor and not spec.namespace]
-    if versions:
-        successor += f"-v{max(versions)}"
-    if successor != env_id:  # An older Gymnasium may still have it.
-        warn(f"{env_id} is retired, so its successor {successor} runs in its place; returns may differ")
+            load(self.entry_point)  # This imports the package that registers the successor.
+            retirement.warn_once(self.id, self._successor)
 
 
 class GymnasiumSpec(EnvSpec):
