@@ -20,6 +20,13 @@ BASELINES = [
     "opencv-python-headless" + CURRENT,
     "tensorboard" + CURRENT,
 ]
+MUJOCO = [
+    "mujoco-py>=2.1,<2.2" + LEGACY,
+    "cython<3" + LEGACY,
+    "gymnasium[mujoco]" + CURRENT,
+    "gymnasium-robotics>=1.3" + CURRENT,
+    "mujoco<3.12" + CURRENT,  # with later ones, gymnasium-robotics 1.4 fails an assertion in every Fetch env
+]
 
 setup(
     name="baselines_ckpt",
@@ -43,6 +50,9 @@ setup(
     extras_require={
         "tensorflow": TENSORFLOW,
         "baselines": BASELINES,
+        "atari": ["atari-py==0.2.5" + LEGACY, "ale-py>=0.10" + CURRENT],  # later releases of atari-py have no ROMs
+        "box2d": ["Box2D==2.3.10" + LEGACY, "gymnasium[box2d]" + CURRENT],
+        "mujoco": MUJOCO,
         "onnx": ["onnx"],
         "torch": ["torch"],
         "torchrl": ["torchrl"],

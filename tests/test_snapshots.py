@@ -1,11 +1,12 @@
 import builtins
 import math
 import os
+import random
 
 import numpy as np
 import pytest
 
-from baselines_ckpt import CheckpointError, Snapshots, read
+from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, read, write
 from baselines_ckpt.snapshots import Snapshot, survivors
 
 from .storage.test_atomic import before_each_operation
@@ -137,3 +138,46 @@ def test_bad_arguments_write_nothing(tmp_path, options, step, score):
     with pytest.raises(CheckpointError):
         Snapshots(tmp_path, **options).add(weights(1), step, score)
     assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf])
+def test_diverged_weights_displace_nothing(tmp_path, value):
+    snapshots = Snapshots(tmp_path, keep_last=1, keep_best=1)
+    good = snapshots.add(weights(1.0), 1, 1.0)
+    for step in (1, 2, 3):
+        with pytest.warns(CheckpointWarning, match="NaN or Inf"):
+            kept = snapshots.add(weights(value), step, 9.0)
+    assert list(snapshots) == [good] and not np.isfinite(read(kept)["pi/w"]).any()
+
+
+def test_an_infinity_that_is_there_by_design_is_no_divergence(tmp_path):
+    snapshots = Snapshots(tmp_path, keep_last=2)
+    for step in range(4):
+        snapshots.add({"w": np.full(2, step), "mask": np.array([0, -math.inf])}, step)
+    assert steps(snapshots) == [2, 3]
+
+
+@pytest.mark.parametrize("spoil", [lambda path: os.truncate(path, 50), lambda path: write(path, weights(math.nan))])
+def test_unsound_snapshots_take_no_whole_ones_place(tmp_path, spoil, recwarn):
+    snapshots = Snapshots(tmp_path, keep_last=3, keep_best=1)
+    for step, score in [(1, 5), (2, 9), (3, 0), (4, 0)]:
+        Snapshots(tmp_path).add(weights(step), step, score)
+    for step in (2, 4):
+        spoil(snapshots[step].path)
+    snapshots.add(weights(5), 5, 0)
+    assert steps(snapshots) == [1, 2, 3, 4, 5]
+    snapshots.add(weights(6), 6, 0)
+    snapshots.add(weights(7), 7, 0)
+    assert steps(snapshots) == [1, 2, 5, 6, 7]
+
+
+def test_a_sample_is_any_of_them_and_a_position_is_no_step(tmp_path):
+    snapshots = Snapshots(tmp_path)
+    assert snapshots.sample() is None
+    for step in (10, 20, 30):
+        snapshots.add(weights(step), step)
+    random.seed(0)
+    assert {snapshots.sample().step for _ in range(30)} == {10, 20, 30}
+    for mistake in (lambda: snapshots[-1], lambda: random.choice(snapshots)):
+        with pytest.raises(KeyError, match=r"latest\(\).*sample\(\)"):
+            mistake()

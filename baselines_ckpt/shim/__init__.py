@@ -35,6 +35,8 @@ def install() -> None:
         wrap(target, around, edition)
 
 
-def _new_statistics(stock: Callable[..., None], statistics: Any, *args: Any, **kwargs: Any) -> None:
+def _new_statistics(
+    stock: Callable[..., None], statistics: normalisation.TfRunningMeanStd, *args: Any, **kwargs: Any
+) -> None:
     stock(statistics, *args, **kwargs)
     normalisation.watch(statistics)

@@ -9,15 +9,16 @@ from ..checkpoint import Checkpoint, PathLike, plain_name
 from ..live import transfer
 from ..live.baselines import binding_of, session_adapter
 from ..live.matching import LoadReport
+from ..protocols.tensorflow import Session, Variable
 from ..training import signals
 from . import views
 
 
 def save(
-    model: Any,
+    model: object,
     save_path: PathLike | None = None,
-    variables: Sequence[Any] | None = None,
-    sess: Any = None,
+    variables: Sequence[Variable] | None = None,
+    sess: Session | None = None,
     *,
     format: str | None = None,
     policy_only: bool | None = None,
@@ -38,7 +39,7 @@ def save(
         return transfer.save(_adapter(model, variables, sess), save_path, format, policy_only=bool(policy_only))
 
 
-def pypi_save(model: Any, save_path: PathLike, **options: Any) -> str:
+def pypi_save(model: object, save_path: PathLike, **options: Any) -> str:
     """As ``save``. With no format chosen it writes a list, which is all that 0.1.5's own ``load`` can read."""
     binding = binding_of(model)
     if binding is None or binding.chosen_format or formats.chosen_format(save_path, options.get("format")):
@@ -50,10 +51,10 @@ def pypi_save(model: Any, save_path: PathLike, **options: Any) -> str:
 
 
 def load(
-    model: Any,
+    model: object,
     load_path: PathLike | Checkpoint,
-    variables: Sequence[Any] | None = None,
-    sess: Any = None,
+    variables: Sequence[Variable] | None = None,
+    sess: Session | None = None,
     *,
     rename: Mapping[str, str] | None = None,
     only: str | Sequence[str] | None = None,
@@ -64,7 +65,7 @@ def load(
     return transfer.load(_adapter(model, variables, sess), load_path, rename=rename, only=only)
 
 
-def _adapter(model: Any, variables: Sequence[Any] | None, session: Any) -> live.Adapter:
+def _adapter(model: object, variables: Sequence[Variable] | None, session: Session | None) -> live.Adapter:
     binding = binding_of(model)
     if binding and not variables and session is None:
         return binding.adapter()
@@ -73,24 +74,30 @@ def _adapter(model: Any, variables: Sequence[Any] | None, session: Any) -> live.
 
 
 def save_variables(
-    stock: Callable[..., None], save_path: PathLike, variables: Sequence[Any] | None = None, sess: Any = None
+    stock: Callable[..., None],
+    save_path: PathLike,
+    variables: Sequence[Variable] | None = None,
+    sess: Session | None = None,
 ) -> None:
     save(None, save_path, variables, sess)
 
 
 def load_variables(
-    stock: Callable[..., None], load_path: PathLike, variables: Sequence[Any] | None = None, sess: Any = None
+    stock: Callable[..., None],
+    load_path: PathLike,
+    variables: Sequence[Variable] | None = None,
+    sess: Session | None = None,
 ) -> None:
     load(None, load_path, variables, sess)
 
 
-def save_state(stock: Callable[..., None], fname: PathLike, sess: Any = None) -> None:
+def save_state(stock: Callable[..., None], fname: PathLike, sess: Session | None = None) -> None:
     with signals.held():
         transfer.store(_adapter(None, None, sess), formats.destination(fname, None, "ckpt"))
 
 
 def load_state(
-    stock: Callable[..., None], fname: PathLike, sess: Any = None, var_list: Sequence[Any] | None = None
+    stock: Callable[..., None], fname: PathLike, sess: Session | None = None, var_list: Sequence[Variable] | None = None
 ) -> None:
     """gail passes ``var_list``, which stock Baselines no longer takes."""
     load(None, fname, var_list, sess)

@@ -56,7 +56,8 @@ class Attempt:
 
     def metadata(self) -> dict[str, Any]:
         """What any save of the model records, be it the run's or the script's own."""
-        metadata: dict[str, Any] = {"step": self._step, "run": self.record.to_json()}
+        metadata: dict[str, Any] = {"algorithm": self.record.algorithm, "step": self._step}
+        metadata["run"] = self.record.to_json()
         if self._complete and (self._advanced or not self.resumes):
             metadata["finished_total"] = self.record.total_timesteps
         return metadata

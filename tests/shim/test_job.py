@@ -1,12 +1,19 @@
 """``baselines.run.main`` with our flags, after nothing but ``import baselines_ckpt``."""
 
+import csv
 import os
+import shlex
 import signal
+import sys
+import types
+import warnings
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import baselines_ckpt
-from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots
+from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, cli
 
 from ..support import assert_same
 from .models import SETTINGS, her_defaults_kept, new_graph
@@ -145,3 +152,60 @@ def test_part_of_a_save_loads_under_another_name(tmp_path):
     loaded = policy(main("a2c", 0, f"--load_path={tmp_path / 'm'}", *flags))
     assert (loaded["a2c_model/vf/mlp_fc0/w"] == source["ppo2_model/pi/mlp_fc0/w"]).all()
     assert (loaded["a2c_model/vf/mlp_fc1/b"] == 0).all()
+
+
+def test_an_algorithm_that_is_not_known_keeps_stocks_signals_and_refuses_the_flags(tmp_path, monkeypatch):
+    handlers = []
+
+    def learn(env, load_path=None, **_):
+        handlers.append((signal.getsignal(signal.SIGTERM), load_path))
+        return types.SimpleNamespace(save=lambda path: Path(path).write_text("its own save"))
+
+    monkeypatch.setitem(sys.modules, "baselines.mine.mine", types.SimpleNamespace(learn=learn))
+    monkeypatch.setitem(SETTINGS, "mine", ("CartPole-v1", {}))
+    for flag in ("--save_every=10", "--resume"):
+        with pytest.raises(CheckpointError, match="cannot work with --alg=mine"):
+            main("mine", 20, f"--save_path={tmp_path / 'm'}", flag)
+    main("mine", 20, f"--save_path={tmp_path / 'm'}", "--load_path=2024")
+    assert handlers == [(signal.SIG_DFL, "2024")] and (tmp_path / "m").read_text() == "its own save"
+
+
+def test_the_command_line_writes_nothing_for_a_finished_or_an_untrained_run(tmp_path):
+    path = tmp_path / "m"
+    main("ppo2", 20, f"--save_path={path}")
+    before = path.read_bytes(), path.stat().st_mtime_ns
+    main("ppo2", 20, f"--save_path={path}", "--resume")
+    with pytest.warns(CheckpointWarning, match="left as it is"):
+        main("ppo2", 0, f"--save_path={path}")
+    assert (path.read_bytes(), path.stat().st_mtime_ns) == before
+
+
+def test_logs_of_the_first_release_go_on(tmp_path):
+    flags = [f"--save_path={tmp_path / 'm'}", f"--log_path={tmp_path / 'logs'}", "--resume", "--log_interval=1"]
+    main("ppo2", 40, *flags)
+    saved = baselines_ckpt.read(tmp_path / "m")
+    baselines_ckpt.write(tmp_path / "m", baselines_ckpt.Checkpoint(saved, {"algorithm": "ppo2", "step": 40}))
+    (tmp_path / "logs" / ".logs-at-last-save.tar").unlink()
+    main("ppo2", 80, *flags)
+    with open(tmp_path / "logs" / "progress.csv") as file:
+        assert [row["misc/total_timesteps"] for row in csv.DictReader(file)] == ["20", "40", "60", "80"]
+
+
+@pytest.mark.parametrize(
+    "algorithm, flags",
+    [("ppo2", ["--network=lstm", "--nlstm=4", "--nminibatches=1"]), ("deepq", ["--activation=tf.nn.relu"])],
+)
+def test_inspect_shows_the_run_and_a_command_that_builds_its_model(tmp_path, capsys, algorithm, flags):
+    from baselines import run
+
+    trained = main(algorithm, 20, f"--save_path={tmp_path / 'my save'}", *flags)
+    capsys.readouterr()
+    cli.main(["inspect", str(tmp_path / "my save")])
+    shown = dict(line.split(":", 1) for line in capsys.readouterr().out.split("\n\n")[0].splitlines())
+    assert (shown["env"].strip(), shown["seed"].strip()) == ("CartPole-v1", "0")
+    assert "gamma=" in shown["arguments"] and f"numpy {np.__version__}" in shown["libraries"]
+    *command, last = shlex.split(shown["play"])
+    assert command[:3] == ["python", "-m", "baselines_ckpt.run"] and last == "--play"
+    with new_graph(), warnings.catch_warnings():
+        warnings.simplefilter("error", CheckpointWarning)
+        assert_same(policy(run.main(command[3:])), policy(trained))

@@ -1,0 +1,66 @@
+"""Whatever happens to a run, it removes or replaces a trained save only with a better-founded one."""
+
+import contextlib
+import itertools
+import os
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from baselines_ckpt import CheckpointError
+
+from .learners import Killed, history, saves_below, train
+
+STARTS = st.fixed_dictionaries(
+    {
+        "total": st.sampled_from([0, 3, 6, 6, 9, 12]),
+        "trouble": st.none()
+        | st.tuples(st.sampled_from(["signal", "signal", "kill", "nan", "inf"]), st.integers(1, 8)),
+        "resume": st.sampled_from([True, True, False]),
+        "layers": st.sampled_from([2, 2, 2, 2, 1, 3]),
+        "save_format": st.sampled_from([None, None, "safetensors"]),
+        "snapshots": st.sampled_from([{}, {"save_every": 2, "keep_last": 1}, {"save_every": 1, "keep_best": 1}]),
+    }
+)
+DAMAGE = st.integers(0, 5)  # which file to cut short
+
+
+def trained_saves(folder):
+    """The history and the names of each, by its file."""
+    saves = saves_below(folder)
+    assert all(np.isfinite(array).all() for save in saves.values() for array in save.values())
+    return {file: (history(save), frozenset(save)) for file, save in saves.items() if history(save)}
+
+
+def is_founded_on(save, other):
+    return save[0][: len(other[0])] == other[0] and save[1] >= other[1]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.lists(STARTS | STARTS.map(dict) | DAMAGE, min_size=3, max_size=8))
+def test_the_rule_holds_after_each_event(events):
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        path = Path(folder, "m")
+        for number, event in enumerate(events, 1):
+            before = trained_saves(folder)
+            if isinstance(event, int):
+                for file in itertools.islice(before, event, event + 1):
+                    os.truncate(file, file.stat().st_size // 2)
+                continue
+
+            options = {**event, **event["snapshots"]}
+            del options["snapshots"]
+            with contextlib.suppress(SystemExit, Killed, CheckpointError):
+                train(path, start=number, **options)
+
+            after = trained_saves(folder)
+            last = after.get(path, ((), ()))[0]
+            ended_a_run = len(last) == event["total"] and number in last
+            for file, save in before.items():
+                survives = any(is_founded_on(other, save) for other in after.values())
+                assert survives or (file == path and ended_a_run), f"start {number} lost {file.name}"
