@@ -7,9 +7,10 @@ import contextlib
 import sys
 from typing import Callable
 
+from .. import formats
 from ..compat import program
 from ..errors import CheckpointError, printable
-from ..shim import flags
+from ..shim import flags, own_loop
 from .console import TROUBLE
 
 ABOUT = "run a script written for TensorFlow 1 and old gym, unedited"
@@ -36,13 +37,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Our own errors are a line each. The program's end it as they would under ``python``."""
     try:
-        saving = flags.run_from(args) or contextlib.nullcontext()
+        saving = flags.run_from(args)
+        if saving and saving.save_path:  # now, and not after a day of training
+            formats.check_writable(formats.destination(saving.save_path, saving.save_format))
         start = _prepare(args)
     except CheckpointError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return TROUBLE
     try:
-        with saving:
+        with own_loop.saving(saving) if saving else contextlib.nullcontext():
             start()
     except BaseException:
         program.start_traceback_at_program()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from pathlib import PurePath
 from typing import Any, Mapping
 
@@ -62,5 +63,6 @@ def _module_name(importer: Mapping[str, Any]) -> str:
     return "__main__" if name == "__mp_main__" else name  # as a spawned worker calls the script
 
 
+@functools.lru_cache(maxsize=None)  # Every import statement of every library asks.
 def is_outside_site_packages(file: str | None) -> bool:
     return file is not None and _INSTALL_FOLDERS.isdisjoint(PurePath(file).parts)

@@ -74,7 +74,7 @@ cast = _Casts()
 
 def __getattr__(name: str) -> Any:
     if name == "__all__":
-        return [each for each in [*np.__all__, *_RENAMED] if each not in vars(builtins)]
+        return [each for each in [*np.__all__, *_RENAMED] if each[0] != "_" and each not in vars(builtins)]
     if name.startswith("__") and name != "__version__":
         raise AttributeError(name)
     value: object
