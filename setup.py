@@ -5,20 +5,32 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 LEGACY, CURRENT = "; python_version < '3.8'", "; python_version >= '3.8'"
+FROM_39 = "; python_version >= '3.9'"
 
-TENSORFLOW = ["tensorflow==1.15.5" + LEGACY, "numpy<1.19" + LEGACY, "protobuf<3.21" + LEGACY, "tensorflow" + CURRENT]
-# What Baselines imports. It is not listed itself: master is not on PyPI, and 0.1.5 installs only with --no-deps.
-BASELINES = [
-    *TENSORFLOW,
-    "click",
-    "cloudpickle",
-    "joblib",
-    "scipy",
+TENSORFLOW = [
+    "tensorflow==1.15.5" + LEGACY,
+    "numpy<1.19" + LEGACY,
+    "protobuf<3.21" + LEGACY,
+    "tensorflow==2.13.*; python_version == '3.8'",  # the last for it; left open, pip searches for many minutes
+    "tensorflow" + FROM_39,
+]
+ENVS = [
     "gym==0.15.7" + LEGACY,
     "opencv-python-headless<4.6" + LEGACY,
     "gymnasium[classic-control]" + CURRENT,
     "opencv-python-headless" + CURRENT,
-    "tensorboard" + CURRENT,
+]
+# What Baselines imports. It is not listed itself: master is not on PyPI, and 0.1.5 installs only with --no-deps.
+BASELINES = [
+    *TENSORFLOW,
+    *ENVS,
+    "click",
+    "cloudpickle",
+    "joblib",
+    "scipy",
+    "tensorboard" + FROM_39,
+    "tf-keras" + FROM_39,  # TensorFlow 2.13's own Keras is still the old one
+    "tf-slim" + CURRENT,
 ]
 MUJOCO = [
     "mujoco-py>=2.1,<2.2" + LEGACY,
@@ -53,6 +65,7 @@ setup(
         "atari": ["atari-py==0.2.5" + LEGACY, "ale-py>=0.10" + CURRENT],  # later releases of atari-py have no ROMs
         "box2d": ["Box2D==2.3.10" + LEGACY, "gymnasium[box2d]" + CURRENT],
         "mujoco": MUJOCO,
+        "evaluate": [*ENVS, "imageio-ffmpeg", "matplotlib", "onnx", "onnxruntime"],
         "onnx": ["onnx"],
         "torch": ["torch"],
         "torchrl": ["torchrl"],

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
-from ..formats import state_dict
+from ..formats.torch import state_dict
 from ..protocols.torch import Module, ModuleClass, Tensor
 from .adapter import Adapter
 from .matching import Slot

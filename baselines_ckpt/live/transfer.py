@@ -7,7 +7,6 @@ from typing import Any, Mapping, Sequence
 from .. import formats, live
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
-from ..formats import buffers
 from . import matching, network_check
 
 
@@ -18,7 +17,7 @@ def capture(model: object, *, policy: str | None = None, policy_only: bool = Fal
     """
     weights = _weights(live.adapt(model, policy), policy_only)
     # One more copy now saves one in every load.
-    return weights.replace({name: buffers.aligned_copy(array) for name, array in weights.items()})
+    return weights.replace({name: formats.aligned_copy(array) for name, array in weights.items()})
 
 
 def _weights(adapter: live.Adapter, policy_only: bool) -> Checkpoint:

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, Callable, Sequence
 
 from .. import formats
+from ..compat import env_ids
 from ..errors import CheckpointError, warn
 from ..training import Run, logs, ranks, run
 from ..training.starting import Load
@@ -48,6 +49,7 @@ def _train(
         return stock(args, extra_args)
     with ranks.failing_together():
         own_run = flags.run_from(args)
+        _check_env(driver, args)
         if not _is_hooked(driver, args.alg):
             _check_flags_of_unknown_algorithm(args)
             loading = {} if args.load_path is None else {"load_path": args.load_path}
@@ -70,6 +72,16 @@ def _train(
         if own_run is not None and _inside_main.get():
             args.save_path = None  # the Run has saved, or has had its reasons not to
         return result
+
+
+def _check_env(driver: ModuleType, args: argparse.Namespace) -> None:
+    """Baselines would fail an assertion, or fail in a worker, for an env that is unknown or lacks its package."""
+    ids_by_type = getattr(driver, "_game_envs", None)
+    if ids_by_type is None or args.env in ids_by_type or args.env in ids_by_type.get("retro", ()):
+        return
+    is_listed = any(args.env in ids for ids in ids_by_type.values())
+    if is_listed or args.env_type is None:  # with a type of its own, a fork can make envs that gym does not know
+        env_ids.check(args.env)
 
 
 def _is_hooked(driver: ModuleType, name: str) -> bool:

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from ..checkpoint import Checkpoint
 from ..errors import printable
-from ..formats import ckpt
+from ..formats import tensorflow_version
 from ..network import summarise
 from ..network.roles import NORMALISATION, OPTIMIZER, POLICY, role
 from ..run_record import Arguments, RunRecord, recorded_run, shown
@@ -124,7 +124,7 @@ def _summary(name: str, array: np.ndarray, group: str) -> TensorSummary:
 def _tensorflow_release(weights: Checkpoint) -> str | None:
     if weights.format != "ckpt" or weights.path is None:
         return None
-    version = ckpt.tensorflow_version(weights.path)
+    version = tensorflow_version(weights.path)
     return f"TensorFlow {version}" if version else None
 
 

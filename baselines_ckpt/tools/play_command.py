@@ -24,7 +24,8 @@ def play_command(run: RunRecord, path: str) -> str | None:
     if run.env_type is not None:
         flags["env_type"] = run.env_type
     if run.algorithm == "ppo2":
-        flags["nminibatches"] = "1"  # a recurrent network needs an env for each
+        # A recurrent network needs an env for each minibatch, and is unrolled over nsteps as it is built.
+        flags.update(nminibatches="1", nsteps="1")
     for name, value in run.network.items():
         if name == "policy":  # 0.1.5's driver picks the class by --network
             flags["network"] = _POLICIES_OF_PYPI.get(shown(value), "mlp")

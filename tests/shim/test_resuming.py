@@ -177,7 +177,11 @@ def test_deepq_ends_with_its_best_model_from_before_the_stop(tmp_path):
     saved.metadata["resume"]["algorithm"]["best_return"] = 1e9  # so that nothing later beats it
     baselines_ckpt.write(tmp_path / "m", saved)
     start("deepq", tmp_path / "m", 1040, **{**options, "learning_starts": 10})
-    assert read(tmp_path / "m")["deepq/beta1_power"] == saved["optimizer/best/deepq/beta1_power"] > saved["deepq/beta1_power"]
+    assert (
+        read(tmp_path / "m")["deepq/beta1_power"]
+        == saved["optimizer/best/deepq/beta1_power"]
+        > saved["deepq/beta1_power"]
+    )
 
 
 def test_a_checkpoint_file_in_deepqs_checkpoint_path_does_not_undo_the_training(tmp_path):
