@@ -163,11 +163,11 @@ def test_acers_buffer_and_ddpgs_noise_go_on(tmp_path):
 
 def test_deepq_refills_a_lost_buffer_before_it_learns(tmp_path):
     start("deepq", tmp_path / "m", 100, signal_at=20)
-    before = read(tmp_path / "m")["deepq/beta1_power"]
+    before = read(tmp_path / "m")["deepq_1/beta1_power"]
     (tmp_path / "m.replay").unlink()
     with pytest.warns(CheckpointWarning, match="refills"):
         start("deepq", tmp_path / "m", 100, signal_at=13)
-    assert read(tmp_path / "m")["deepq/beta1_power"] == pytest.approx(before * 0.9**2)
+    assert read(tmp_path / "m")["deepq_1/beta1_power"] == pytest.approx(before * 0.9**2)
 
 
 def test_deepq_ends_with_its_best_model_from_before_the_stop(tmp_path):
@@ -178,9 +178,9 @@ def test_deepq_ends_with_its_best_model_from_before_the_stop(tmp_path):
     baselines_ckpt.write(tmp_path / "m", saved)
     start("deepq", tmp_path / "m", 1040, **{**options, "learning_starts": 10})
     assert (
-        read(tmp_path / "m")["deepq/beta1_power"]
-        == saved["optimizer/best/deepq/beta1_power"]
-        > saved["deepq/beta1_power"]
+        read(tmp_path / "m")["deepq_1/beta1_power"]
+        == saved["optimizer/best/deepq_1/beta1_power"]
+        > saved["deepq_1/beta1_power"]
     )
 
 
@@ -191,7 +191,7 @@ def test_a_checkpoint_file_in_deepqs_checkpoint_path_does_not_undo_the_training(
         untrained.save(tmp_path / "m.ckpt")
     with new_graph():
         trained = learn("deepq", 30, checkpoint_path=str(tmp_path))
-    assert baselines_ckpt.capture(trained)["deepq/beta1_power"] == pytest.approx(0.9**20)
+    assert baselines_ckpt.capture(trained)["deepq_1/beta1_power"] == pytest.approx(0.9**20)
 
 
 @pytest.mark.parametrize("same_folder", [True, False])
