@@ -12,6 +12,8 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
+NO_CHECKOUT = "there is no clone of Baselines master"
+
 # In this process `baselines` is master whenever there is a checkout. Tests of 0.1.5 start a child.
 if CHECKOUT:
     sys.path.insert(0, CHECKOUT)
@@ -21,4 +23,14 @@ def pytest_collection_modifyitems(items):
     if not CHECKOUT:
         for item in items:
             if item.get_closest_marker("master"):
-                item.add_marker(pytest.mark.skip(reason="set BASELINES_CHECKOUT to a clone of Baselines master"))
+                item.add_marker(pytest.mark.skip(reason=NO_CHECKOUT))
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = [report for report in terminalreporter.stats.get("skipped", []) if NO_CHECKOUT in str(report.longrepr)]
+    terminalreporter.config.add_cleanup(lambda: terminalreporter.write_line(_checkout_line(len(skipped))))
+
+
+def _checkout_line(skipped):
+    found = f"the clone is {CHECKOUT}" if CHECKOUT else "put one at ~/baselines, or name it in BASELINES_CHECKOUT"
+    return f"{skipped} tests were skipped for the lack of a clone of Baselines master; {found}"

@@ -10,9 +10,20 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 FORMATS = ["joblib", "ckpt", "safetensors"]
-CHECKOUT = os.environ.get("BASELINES_CHECKOUT") and os.path.abspath(
-    os.path.expanduser(os.environ["BASELINES_CHECKOUT"])
-)
+
+
+def _checkout():
+    """The clone of Baselines master, or None. An empty BASELINES_CHECKOUT runs the tests without one."""
+    named = os.environ.get("BASELINES_CHECKOUT")
+    folder = os.path.abspath(os.path.expanduser(named or "~/baselines"))
+    if named != "" and os.path.isfile(os.path.join(folder, "baselines", "run.py")):
+        return folder
+    if named:
+        raise pytest.UsageError(f"BASELINES_CHECKOUT names {folder}, which is no clone of Baselines master")
+    return None
+
+
+CHECKOUT = _checkout()
 #: Values for ``master`` below, to run a test on both Baselines.
 EDITIONS = [pytest.param(False, id="0.1.5"), pytest.param(True, id="master", marks=pytest.mark.master)]
 
