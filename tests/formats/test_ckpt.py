@@ -1,5 +1,6 @@
 """Against TensorFlow's own writer and reader."""
 
+import os
 import shutil
 import struct
 import sys
@@ -183,3 +184,21 @@ def test_a_checkpoint_manager_keeps_its_saves_and_their_times(tmp_path):
         assert tf.train.CheckpointManager(root, str(tmp_path), 5).checkpoints == [theirs, ours]
     assert after.all_model_checkpoint_timestamps[0] == before.all_model_checkpoint_timestamps[0]
     assert after.last_preserved_timestamp == before.last_preserved_timestamp
+
+
+@pytest.mark.parametrize("sharded", [False, True])
+def test_v1_saves_stay_in_the_checkpoint_file_while_they_exist(tmp_path, sharded):
+    def listed():
+        return [
+            os.path.basename(path) for path in tf.train.get_checkpoint_state(str(tmp_path)).all_model_checkpoint_paths
+        ]
+
+    saver_writes(tmp_path / "old", two_devices, write_version=1, sharded=sharded)
+    (old,) = listed()
+    write(tmp_path / "new.ckpt", SAMPLE)
+    assert listed() == [old, "new.ckpt"]
+
+    for file in tmp_path.glob("old*"):
+        file.unlink()
+    write(tmp_path / "new.ckpt", SAMPLE)
+    assert listed() == ["new.ckpt"]

@@ -1,12 +1,13 @@
 """What holds for every format that we write without torch."""
 
 import shutil
+import warnings
 
 import numpy as np
 import pytest
 from hypothesis import given
 
-from baselines_ckpt import Checkpoint, CheckpointError, configure, read, write
+from baselines_ckpt import Checkpoint, CheckpointError, CheckpointWarning, configure, read, write
 from baselines_ckpt.formats.parts import record
 
 from ..support import FORMATS, ROOT, assert_same
@@ -129,3 +130,14 @@ def test_bad_input_writes_nothing(tmp_path, weights, format, message):
     with pytest.raises(CheckpointError, match=message):
         write(tmp_path / "m", weights, format)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_configured_format_warns_when_it_overrules_the_suffix(tmp_path, monkeypatch):
+    monkeypatch.setenv("BASELINES_CKPT_SAVE_FORMAT", "npz")
+    with pytest.warns(CheckpointWarning, match="named like a safetensors file, but the save format is npz"):
+        assert read(write(tmp_path / "m.safetensors", SAMPLE)).format == "npz"
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        write(tmp_path / "m.npz", SAMPLE)
+        write(tmp_path / "m", SAMPLE)
+        write(tmp_path / "m.safetensors", SAMPLE, "joblib")  # the call has named both
