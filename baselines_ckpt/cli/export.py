@@ -17,10 +17,13 @@ EXAMPLE = "pong pong.onnx"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", help="a save that has names, in any format")
+    parser.add_argument("source", help="a save, in any format")
     parser.add_argument("destination", help=_destination_help())
     parser.add_argument("--activation", choices=list(ACTIVATIONS), help="of a stock save's mlp (default: Baselines')")
     parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
+    parser.add_argument("--env", metavar="ID", help="the env that the policy acts in, which tells its spaces")
+    parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")
+    parser.add_argument("--policy", metavar="ID", help="which policy of an RLlib checkpoint")
     parser.add_argument("--force", action="store_true", help="replace the destination if it exists")
 
 
@@ -28,9 +31,10 @@ def run(args: argparse.Namespace) -> int:
     path = locate.expanded(args.destination)
     target = targets.for_path(path)
     atomic.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
-    policy = read_policy(args.source, Hints.parse(args.activation, args.obs_shape))
+    hints = Hints.parse(args.activation, args.obs_shape, args.env, args.normalize)
+    policy = read_policy(args.source, hints, args.policy)
     for assumption in policy.assumptions:
-        print(f"Assuming that {assumption}")
+        print(f"Assuming that {printable(assumption)}")
     target.write(policy, path, overwrite=args.force)
     print(f"Wrote {printable(path)}: {_signature(policy)}")
     return 0
@@ -46,8 +50,9 @@ def _destination_help() -> str:
 
 def _signature(policy: Policy) -> str:
     """For example: obs (float32 [batch, 4]) -> action, logits, value"""
-    obs, *other_inputs = policy.inputs
-    shape = ", ".join(["batch", *map(str, obs.shape)])
-    inputs = [f"{obs.name} ({obs.dtype} [{shape}])"] + [port.name for port in other_inputs]
+    inputs = []
+    for port in policy.inputs:
+        shape = ", ".join(["batch", *map(str, port.shape)])
+        inputs.append(f"{port.name} ({port.dtype} [{shape}])" if port in policy.observation_inputs else port.name)
     outputs = [port.name for port in policy.outputs]
     return f"{', '.join(inputs)} -> {', '.join(outputs)}"

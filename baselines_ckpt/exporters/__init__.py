@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
+import os
 from typing import TYPE_CHECKING, Sequence
 
 from .. import formats
 from ..checkpoint import Checkpoint, PathLike
-from ..errors import warn
+from ..errors import CheckpointError, warn
 from ..formats import locate
 from ..network import Hints, recognise
+from ..network.hints import HasSpaces
 from ..network.operations import Policy
 from . import targets, torch_backend
 
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 
 __all__ = ["export", "read_policy", "to_torch"]
 
+_STATISTICS_FILES = ("obs_rms.pkl", "vec_normalize.pkl", "vecnormalize.pkl")
+
 
 def export(
     source: PathLike | Checkpoint,
@@ -24,19 +29,23 @@ def export(
     *,
     activation: str | None = None,
     obs_shape: Sequence[int] | None = None,
+    env: str | HasSpaces | None = None,
+    normalize: PathLike | Checkpoint | None = None,
+    policy: str | None = None,
 ) -> str:
     """Write a policy as an ONNX model (``.onnx``) or a ``torch.export`` program (``.pt2``), and return the path.
 
     ``export("pong.ckpt", "pong.onnx")``
 
-    Only a stock save needs ``activation`` and ``obs_shape``, and only if they are not Baselines' defaults. Whatever
-    has to be assumed is issued as a CheckpointWarning.
+    Only a stock save needs ``activation`` and ``obs_shape``, and only if they are not Baselines' defaults. ``env``,
+    an id or an env, tells the spaces. ``normalize`` is a file of VecNormalize's statistics, and ``policy`` picks one
+    of the policies in an RLlib checkpoint. Whatever has to be assumed is issued as a CheckpointWarning.
     """
     path = locate.expanded(destination)
     target = targets.for_path(path)
-    policy = read_policy(source, Hints.parse(activation, obs_shape))
-    _warn_of_assumptions(policy)
-    target.write(policy, path, overwrite=True)
+    recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
+    _warn_of_assumptions(recognised)
+    target.write(recognised, path, overwrite=True)
     return path
 
 
@@ -45,20 +54,44 @@ def to_torch(
     *,
     activation: str | None = None,
     obs_shape: Sequence[int] | None = None,
+    env: str | HasSpaces | None = None,
+    normalize: PathLike | Checkpoint | None = None,
+    policy: str | None = None,
     torchrl: bool = False,
 ) -> torch.nn.Module:
     """The policy as a trainable ``torch.nn.Module``, or with ``torchrl`` as a ``TensorDictModule``.
 
     ``to_torch("pong.ckpt")(obs)["action"]``
     """
-    policy = read_policy(source, Hints.parse(activation, obs_shape))
-    _warn_of_assumptions(policy)
-    return torch_backend.tensordict_module(policy) if torchrl else torch_backend.module(policy)
+    recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
+    _warn_of_assumptions(recognised)
+    return torch_backend.tensordict_module(recognised) if torchrl else torch_backend.module(recognised)
 
 
-def read_policy(source: PathLike | Checkpoint, hints: Hints) -> Policy:
-    weights = source if isinstance(source, Checkpoint) else formats.read(source)
-    return recognise(weights, hints)
+def read_policy(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None = None) -> Policy:
+    """The policy in a save, ready for a back end. The caller tells the user of its ``assumptions``."""
+    if isinstance(source, Checkpoint) and policy_id is not None:
+        raise CheckpointError("a Checkpoint holds one policy; pass policy= to read(), or pass the save's path here")
+    weights = source if isinstance(source, Checkpoint) else formats.read(source, policy_id)
+    policy = recognise(weights, hints)
+    if policy.network.vec_normalize is not None or weights.path is None:
+        return policy
+    unused = _statistics_beside(weights.path)
+    if unused is None:
+        return policy
+    # Never applied unasked, since training scripts also leave statistics that the policy did not see.
+    assumption = f"the statistics beside the save were not used in training; if they were, pass --normalize {unused}"
+    return dataclasses.replace(policy, assumptions=(*policy.assumptions, assumption))
+
+
+def _statistics_beside(save: str) -> str | None:
+    """A file of statistics in the folder that is named after the save, or in the save's own."""
+    for folder in (os.path.splitext(save)[0], os.path.dirname(save)):
+        for name in _STATISTICS_FILES:
+            path = os.path.join(folder, name)
+            if os.path.isfile(path):
+                return path
+    return None
 
 
 def _warn_of_assumptions(policy: Policy) -> None:

@@ -53,7 +53,8 @@ class _Builder:
 
     def model(self, policy: ops.Policy) -> ModelProto:
         helper = self.onnx.helper
-        obs = "obs"
+        names = [port.name for port in policy.observation_inputs]
+        obs = names[0] if len(names) == 1 else self.node("Concat", *names, axis=1)
         if policy.obs_dtype == "uint8":
             obs = self.node("Cast", obs, to=self.onnx.TensorProto.FLOAT)
         shared = self.run(policy.shared, obs)
@@ -91,14 +92,26 @@ class _Builder:
         critic = {} if value is None else {"value": self.node("Squeeze", value, _FEATURE_AXIS)}
         if isinstance(head, heads.Categorical):
             return {"action": self.argmax(scores), "logits": scores, **critic}
+        if isinstance(head, heads.MultiCategorical):
+            choices = self.split(scores, head.sizes)
+            actions = [self.node("ArgMax", choice, axis=1, keepdims=1) for choice in choices]
+            return {"action": self.node("Concat", *actions, axis=1), "logits": scores, **critic}
+        if isinstance(head, heads.Bernoulli):
+            is_on = self.node("Greater", scores, np.float32(0))
+            return {"action": self.node("Cast", is_on, to=self.onnx.TensorProto.INT64), "logits": scores, **critic}
+        if isinstance(head, heads.SplitGaussian):
+            mean, logstd = self.split(scores, [policy.width // 2] * 2)
+            if isinstance(head, heads.SquashedGaussian):
+                logstd = self.apply(ops.Clip(head.min_logstd, head.max_logstd), logstd)
+            return {"action": self.run(policy.to_action, mean), "mean": mean, "logstd": logstd, **critic}
         if isinstance(head, heads.Gaussian):
             assert policy.logstd is not None
             logstd = self.node("Expand", self.constant("logstd", policy.logstd), self.node("Shape", scores))
-            return {"action": scores, "mean": scores, "logstd": logstd, **critic}
+            return {"action": self.run(policy.to_action, scores), "mean": scores, "logstd": logstd, **critic}
         if isinstance(head, heads.QValues):
             return {"action": self.argmax(scores), "q": scores}
         if isinstance(head, heads.Deterministic):
-            return {"action": scores}
+            return {"action": self.run(policy.to_action, scores)}
         raise NotImplementedError(f"the ONNX back end has no case for {head}")
 
     def run(self, operations: Sequence[ops.Operation], x: str) -> str:
@@ -117,6 +130,8 @@ class _Builder:
         if isinstance(op, ops.LayerNorm):
             return self.layer_norm(op, x)
         if isinstance(op, ops.Activation):
+            if op.function == "silu":  # which this opset lacks
+                return self.node("Mul", x, self.node("Sigmoid", x))
             attributes = {} if op.slope is None else {"alpha": op.slope}
             return self.node(_ACTIVATIONS[op.function], x, **attributes)
         if isinstance(op, ops.Arithmetic):
@@ -143,7 +158,7 @@ class _Builder:
 
     def lstm(self, op: ops.Lstm, x: str) -> str:
         kept = self.node("Unsqueeze", self.node("Sub", np.float32(1), "mask"), _FEATURE_AXIS)
-        cell, hidden = self.split(self.node("Mul", "state", kept), 2)
+        cell, hidden = self.split(self.node("Mul", "state", kept), [op.size] * 2)
         from_input = self.apply(op.from_input, x)
         if op.norms:
             from_input = self.layer_norm(op.norms.input, from_input)
@@ -151,7 +166,7 @@ class _Builder:
         if op.norms:
             from_hidden = self.layer_norm(op.norms.hidden, from_hidden)
 
-        *gates, candidate = self.split(self.node("Add", from_input, from_hidden), 4)
+        *gates, candidate = self.split(self.node("Add", from_input, from_hidden), [op.size] * 4)
         input_gate, forget_gate, output_gate = [self.node("Sigmoid", gate) for gate in gates]
         remembered = self.node("Mul", forget_gate, cell)
         written = self.node("Mul", input_gate, self.node("Tanh", candidate))
@@ -164,9 +179,10 @@ class _Builder:
     def argmax(self, x: str) -> str:
         return self.node("ArgMax", x, axis=1, keepdims=0)
 
-    def split(self, x: str, parts: int) -> list[str]:
-        outputs = [f"Split_{len(self.nodes)}_{part}" for part in range(parts)]
-        self.nodes.append(self.onnx.helper.make_node("Split", [x], outputs, axis=1))
+    def split(self, x: str, sizes: Sequence[int]) -> list[str]:
+        outputs = [f"Split_{len(self.nodes)}_{part}" for part in range(len(sizes))]
+        inputs = [x, self.constant("sizes", np.array(sizes, np.int64))]
+        self.nodes.append(self.onnx.helper.make_node("Split", inputs, outputs, axis=1))
         return outputs
 
     def node(self, operator: str, *inputs: str | np.ndarray | np.generic, **attributes: object) -> str:

@@ -31,6 +31,7 @@ _ACTIVATIONS = {
     "selu": "SELU",
     "sigmoid": "Sigmoid",
     "softplus": "Softplus",
+    "silu": "SiLU",
     "leaky_relu": "LeakyReLU",
 }
 # A layer made on this device draws no first weights, which would move the caller's seed.
@@ -46,7 +47,8 @@ def tensordict_module(policy: ops.Policy) -> Module:
     tensordict = require("tensordict.nn", extra="torchrl", purpose="exporting to TorchRL")
     builder = _Builder()
     outputs = builder.outputs(policy)
-    in_keys = ["observation", "state", "is_init"] if policy.state_size else ["observation"]
+    torchrl_names = {"obs": "observation", "mask": "is_init"}
+    in_keys = [torchrl_names.get(port.name, port.name) for port in policy.inputs]
     out_keys = [("next", "state") if name == "next_state" else name for name in outputs]
     return tensordict.TensorDictModule(builder.finish(tuple(outputs.values())), in_keys=in_keys, out_keys=out_keys)
 
@@ -78,11 +80,12 @@ class _Builder:
         return self.torch.fx.GraphModule(self.root, self.tracer.graph, "Policy")
 
     def outputs(self, policy: ops.Policy) -> dict[str, Proxy]:
-        obs = self.proxy("placeholder", "obs")
+        parts = [self.proxy("placeholder", port.name) for port in policy.observation_inputs]
         if policy.state_size:
             state = self.proxy("placeholder", "state")
             mask = self.proxy("placeholder", "mask")
             self.state = state * (1 - mask.to(state.dtype).reshape_as(state[..., :1]))
+        obs = parts[0] if len(parts) == 1 else self.torch.cat(parts, -1)
         shared = self.run(policy.shared, obs if policy.obs_dtype == "int64" else obs.float())
         scores = self.run(policy.policy, shared)
         value = None if policy.value is None else self.run(policy.value, shared)
@@ -104,17 +107,31 @@ class _Builder:
         critic = {} if value is None else {"value": value.squeeze(-1)}
         if isinstance(head, heads.Categorical):
             return {"action": scores.argmax(-1), "logits": scores, **critic}
+        if isinstance(head, heads.MultiCategorical):
+            choices = scores.split(list(head.sizes), -1)
+            actions = [choices[index].argmax(-1) for index in range(len(head.sizes))]
+            return {"action": self.torch.stack(actions, -1), "logits": scores, **critic}
+        if isinstance(head, heads.Bernoulli):
+            return {"action": scores.gt(0).long(), "logits": scores, **critic}
+        if isinstance(head, heads.SplitGaussian):
+            mean, logstd = self.chunks(scores, 2)
+            if isinstance(head, heads.SquashedGaussian):
+                logstd = logstd.clamp(head.min_logstd, head.max_logstd)
+            return {"action": self.action(policy, mean), "mean": mean, "logstd": logstd, **critic}
         if isinstance(head, heads.Gaussian):
             assert policy.logstd is not None
             self.root.logstd = self.nn.Parameter(self.tensor(policy.logstd))
             logstd = self.proxy("get_attr", "logstd").expand_as(scores).clone()
-            # The action is a copy, so that clipping it in place does not change the mean.
-            return {"action": scores.clone(), "mean": scores, "logstd": logstd, **critic}
+            return {"action": self.action(policy, scores), "mean": scores, "logstd": logstd, **critic}
         if isinstance(head, heads.QValues):
             return {"action": scores.argmax(-1), "q": scores}
         if isinstance(head, heads.Deterministic):
-            return {"action": scores.clone()}
+            return {"action": self.action(policy, scores)}
         raise NotImplementedError(f"the torch back end has no case for {head}")
+
+    def action(self, policy: ops.Policy, mean: Proxy) -> Proxy:
+        # A copy, so that clipping the action in place does not change the mean.
+        return self.run(policy.to_action, mean).clone()
 
     def run(self, operations: Sequence[ops.Operation], x: Proxy) -> Proxy:
         for operation in operations:

@@ -10,7 +10,7 @@ from . import heads, layers
 from . import operations as ops
 from .errors import UnusableNetwork
 from .layers import WEIGHT_AND_BIAS, Layer, Layers, Pair
-from .schema import Network, VecNormalize
+from .schema import ActionBounds, Network, VecNormalize
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
@@ -18,6 +18,9 @@ _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
     """Raises UnusableNetwork if an array is missing, or has a shape that does not fit its place."""
     observation = network.observation
+    sizes = dict(observation.parts)
+    if sizes and (len(sizes) != len(observation.parts) or observation.shape != (sum(sizes.values()),)):
+        raise UnusableNetwork(f"the parts of its observation do not make up the shape {list(observation.shape)}")
     variables = _Variables(arrays, network.scope)
     shared = _Branch(variables, observation.shape)
     if network.vec_normalize is not None:
@@ -37,11 +40,9 @@ def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
 
     head = _fitted_head(network.head, width, value_width)
     logstd = variables.weight(head.logstd, 1, width)[0] if isinstance(head, heads.Gaussian) else None
-    if isinstance(head, heads.Deterministic) and network.action_bounds is not None:
-        high = network.action_bounds.high
-        if len(high) != width:
-            raise UnusableNetwork(f"it has {width} outputs for {len(high)} actions")
-        policy.add_arithmetic("mul", "action_scale", np.array(high))
+    bounds = _bounds_in_use(network, width)
+    if bounds is not None and not network.rescale_actions:
+        policy.add_arithmetic("mul", "action_scale", np.array(bounds.high))
 
     state_sizes = shared.state_sizes + policy.state_sizes + (value.state_sizes if value else [])
     if len(state_sizes) > 1:
@@ -56,13 +57,42 @@ def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
         value=value.operations if value else None,
         head=head,
         logstd=logstd,
+        to_action=_to_action(head, bounds if network.rescale_actions else None),
         width=width,
         network=network,
         arrays=arrays,
     )
 
 
+def _to_action(head: heads.Head, rescale_to: ActionBounds | None) -> list[ops.Operation]:
+    operations: list[ops.Operation] = []
+    if isinstance(head, heads.SquashedGaussian):
+        operations.append(layers.ACTIVATIONS["tanh"])
+    if rescale_to is not None:
+        operations += [
+            layers.Clip(-1.0, 1.0),
+            ops.Arithmetic("mul", "action_scale", rescale_to.radius.astype(np.float32)),
+            ops.Arithmetic("add", "action_centre", rescale_to.centre.astype(np.float32)),
+        ]
+    return operations
+
+
+def _bounds_in_use(network: Network, width: int) -> ActionBounds | None:
+    """The action bounds, if the action is computed from them."""
+    action, bounds = network.head.outputs(width)[0], network.action_bounds
+    is_scaled = network.rescale_actions or isinstance(network.head, heads.Deterministic)
+    if bounds is None or not is_scaled or action.dtype != "float32":
+        return None
+    if action.shape != (len(bounds.high),):
+        raise UnusableNetwork(f"it has {action.shape[0]} outputs for {len(bounds.high)} actions")
+    return bounds
+
+
 def _fitted_head(head: heads.Head, width: int, value_width: int | None) -> heads.Head:
+    if isinstance(head, heads.MultiCategorical) and sum(head.sizes) != width:
+        raise UnusableNetwork(f"it has {width} outputs for choices of the sizes {list(head.sizes)}")
+    if isinstance(head, heads.SplitGaussian) and width % 2:
+        raise UnusableNetwork(f"its {width} outputs cannot be halved into a mean and a deviation")
     if value_width is None and isinstance(head, heads.Dueling):
         raise UnusableNetwork("its dueling head has no value branch")
     if value_width in (None, 1):
@@ -161,6 +191,8 @@ class _Branch:
             self.add_clip(layer.low, layer.high)
         elif isinstance(layer, layers.RunningMoments):
             self.add_running_moments(layer)
+        elif isinstance(layer, layers.Standardise):
+            self.add_standardise(layer)
         else:
             raise NotImplementedError(f"assembly has no case for {layer}")
 
@@ -250,15 +282,24 @@ class _Branch:
         self.add_arithmetic("sub", "running_mean", mean)
         self.add_arithmetic("div", "running_std", np.sqrt(np.maximum(variance, np.float32(1e-2))))
 
+    def add_standardise(self, layer: layers.Standardise) -> None:
+        self.move_channels(first=False)
+        mean = self.variables.statistic(layer.scope + "mean", *self.shape)
+        std = self.variables.statistic(layer.scope + "std", *self.shape)
+        self.add_centring_and_scaling(layer.scope, mean, std + layer.epsilon)
+
     def add_vec_normalize(self, settings: VecNormalize, statistics: _Variables) -> None:
         mean = statistics.statistic("mean", *self.shape)
         variance = statistics.statistic("std", *self.shape)
-        # VecNormalize works in float64, which many runtimes lack. Where an input hardly varies, dividing by its tiny
-        # deviation would magnify the rounding of its mean, so what float32 drops of the mean is subtracted as well.
-        self.add_arithmetic("sub", "ob_mean", mean)
-        self.add_arithmetic("sub", "ob_mean_remainder", mean - mean.astype(np.float32))
-        self.add_arithmetic("div", "ob_std", np.sqrt(variance + settings.epsilon))
+        self.add_centring_and_scaling("ob_", mean, np.sqrt(variance + settings.epsilon))
         self.add_clip(-settings.clip, settings.clip)
+
+    def add_centring_and_scaling(self, prefix: str, mean: np.ndarray, std: np.ndarray) -> None:
+        # Statistics are often float64, which many runtimes lack. Where an input hardly varies, dividing by its tiny
+        # deviation would magnify the rounding of its mean, so what float32 drops of the mean is subtracted as well.
+        self.add_arithmetic("sub", prefix + "mean", mean)
+        self.add_arithmetic("sub", prefix + "mean_remainder", mean - mean.astype(np.float32))
+        self.add_arithmetic("div", prefix + "std", std)
 
     def add_arithmetic(self, operator: str, name: str, operand: np.ndarray) -> None:
         self.operations.append(ops.Arithmetic(operator, name, np.asarray(operand, np.float32)))

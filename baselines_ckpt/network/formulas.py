@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, NamedTuple, Tuple
 
-from .layers import ACTIVATIONS, WEIGHT_AND_BIAS
+from .layers import WEIGHT_AND_BIAS
 from .patterns import Input, Number, Op, Pattern, Variable
 
 _X = Input("x")
@@ -93,7 +93,7 @@ def _gaussian_sample() -> Op:
 # Layers. Each has a list, with a pattern for each way in which it is built.
 DENSE = [Op("Add", Op("MatMul", _X, Variable(weight)), Variable(bias)) for weight, bias in WEIGHT_AND_BIAS]
 CONV = _convolutions()
-ACTIVATION = [Op(name.title(), _X) for name, activation in ACTIVATIONS.items() if activation.slope is None]
+ACTIVATION = [Op(name, _X) for name in ("Tanh", "Relu", "Elu", "Selu", "Sigmoid", "Softplus")]
 LEAKY_RELU = [Op("LeakyRelu", _X)]
 MAX_POOL = [Op("MaxPool", _X)]
 DIVIDE = [Op("RealDiv", _X, Number("divisor"))]

@@ -8,6 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from .layers import Counts
+
 
 class Port(NamedTuple):
     """An input or an output of an exported policy."""
@@ -23,6 +25,10 @@ _VALUE = Port("value", "float32", ())
 
 def _vector(name: str, width: int) -> Port:
     return Port(name, "float32", (width,))
+
+
+def _gaussian(width: int) -> list[Port]:
+    return [_vector("action", width), _vector("mean", width), _vector("logstd", width), _VALUE]
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,27 @@ class CategoricalWithQ(Head):
 
 
 @dataclass(frozen=True)
+class MultiCategorical(Head):
+    """The policy branch gives the logits of several choices, one after the other."""
+
+    kind = "multi_categorical"
+    sizes: Counts
+
+    def outputs(self, width: int) -> list[Port]:
+        return [Port("action", "int64", (len(self.sizes),)), _vector("logits", width), _VALUE]
+
+
+@dataclass(frozen=True)
+class Bernoulli(Head):
+    """The policy branch gives a logit for each of several switches."""
+
+    kind = "bernoulli"
+
+    def outputs(self, width: int) -> list[Port]:
+        return [Port("action", "int64", (width,)), _vector("logits", width), _VALUE]
+
+
+@dataclass(frozen=True)
 class Gaussian(Head):
     """The policy branch gives the mean, and a variable of the shape [1, width] the log of the deviation."""
 
@@ -65,7 +92,26 @@ class Gaussian(Head):
     logstd: str  # that variable's name, after the network's scope
 
     def outputs(self, width: int) -> list[Port]:
-        return [_vector("action", width), _vector("mean", width), _vector("logstd", width), _VALUE]
+        return _gaussian(width)
+
+
+@dataclass(frozen=True)
+class SplitGaussian(Head):
+    """The policy branch gives the mean, followed by the log of the deviation."""
+
+    kind = "split_gaussian"
+
+    def outputs(self, width: int) -> list[Port]:
+        return _gaussian(width // 2)
+
+
+@dataclass(frozen=True)
+class SquashedGaussian(SplitGaussian):
+    """As SplitGaussian, but the log of the deviation is clipped, and the action is the tanh of what is drawn."""
+
+    kind = "squashed_gaussian"
+    min_logstd: float = -20.0
+    max_logstd: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -90,7 +136,7 @@ class Dueling(Head):
 
 @dataclass(frozen=True)
 class Deterministic(Head):
-    """The policy branch gives the action as a fraction of its upper bound."""
+    """The policy branch gives the action as a fraction of its upper bound, unless the network rescales actions."""
 
     kind = "deterministic"
 
@@ -99,4 +145,14 @@ class Deterministic(Head):
 
 
 #: Those that a save can record.
-HEADS = (Categorical, Gaussian, QValues, Dueling, Deterministic)
+HEADS = (
+    Categorical,
+    MultiCategorical,
+    Bernoulli,
+    Gaussian,
+    SplitGaussian,
+    SquashedGaussian,
+    QValues,
+    Dueling,
+    Deterministic,
+)

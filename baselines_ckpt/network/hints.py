@@ -4,24 +4,60 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
+import numpy as np
+from typing_extensions import Protocol
+
+from .. import formats
+from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError
+from . import records, spaces
 from .layers import ACTIVATIONS, Activation
 from .operations import Policy
+from .schema import VecNormalize
+
+
+class HasSpaces(Protocol):
+    """An env of gym or Gymnasium."""
+
+    @property
+    def observation_space(self) -> object: ...
+    @property
+    def action_space(self) -> object: ...
+
+
+class Statistics(NamedTuple):
+    """What a VecNormalize knew of the observations."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    settings: VecNormalize | None  # None if the file does not tell
 
 
 @dataclass(frozen=True)
 class Hints:
     activation: str | None = None  # a key of ACTIVATIONS
     obs_shape: tuple[int, ...] | None = None
+    observation_space: spaces.Space | None = None
+    action_space: spaces.Space | None = None
+    statistics: Statistics | None = None
 
     @classmethod
-    def parse(cls, activation: str | None = None, obs_shape: Sequence[int] | str | None = None) -> Hints:
+    def parse(
+        cls,
+        activation: str | None = None,
+        obs_shape: Sequence[int] | str | None = None,
+        env: str | HasSpaces | None = None,
+        normalize: PathLike | Checkpoint | None = None,
+    ) -> Hints:
         """Check the arguments of a public function or the flags of a command."""
         if activation is not None and (not isinstance(activation, str) or activation not in ACTIVATIONS):
             raise CheckpointError(f"there is no activation {activation!r}; choose from {', '.join(ACTIVATIONS)}")
-        return cls(activation, None if obs_shape is None else _parse_shape(obs_shape))
+        shape = None if obs_shape is None else _parse_shape(obs_shape)
+        statistics = None if normalize is None else _read_statistics(normalize)
+        observation_space, action_space = (None, None) if env is None else _spaces_of(env)
+        return cls(activation, shape, observation_space, action_space, statistics)
 
     def check(self, policy: Policy) -> None:
         """Refuse a hint that the recognised network contradicts, so that none is ignored in silence."""
@@ -31,6 +67,33 @@ class Hints:
             raise CheckpointError(f"this network has no {self.activation} layers; leave --activation out")
         if self.obs_shape is not None and self.obs_shape != policy.obs_shape:
             raise CheckpointError(f"the save records observations of {list(policy.obs_shape)}; leave --obs-shape out")
+
+
+def _spaces_of(env: str | HasSpaces) -> tuple[spaces.Space, spaces.Space]:
+    if isinstance(env, str):
+        from ..compat import env_ids
+
+        made = env_ids.make(env)
+        try:
+            return _spaces_of(made)
+        finally:
+            made.close()
+    if not hasattr(env, "observation_space") or not hasattr(env, "action_space"):
+        raise CheckpointError(f"env must be an id or an env that has spaces, not a {type(env).__name__}")
+    # Gymnasium's vector envs add an axis to their spaces, and keep the plain ones under these names.
+    observation_space = getattr(env, "single_observation_space", env.observation_space)
+    action_space = getattr(env, "single_action_space", env.action_space)
+    return spaces.describe(observation_space), spaces.describe(action_space)
+
+
+def _read_statistics(source: PathLike | Checkpoint) -> Statistics:
+    arrays = source if isinstance(source, Checkpoint) else formats.read(source)
+    if "ob_rms/mean" not in arrays or "ob_rms/std" not in arrays:
+        raise CheckpointError(
+            f"{arrays.path or 'the Checkpoint'} holds no statistics of observations; give --normalize an obs_rms.pkl, "
+            "a vec_normalize.pkl, or a save that has ob_rms/mean and ob_rms/std"
+        )
+    return Statistics(arrays["ob_rms/mean"], arrays["ob_rms/std"], records.recorded(arrays.metadata).vec_normalize)
 
 
 def _parse_shape(shape: Sequence[int] | str) -> tuple[int, ...]:

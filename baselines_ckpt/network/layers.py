@@ -13,6 +13,7 @@ from typing import ClassVar, Iterable, Iterator, Tuple
 
 # A field's annotation also tells ``records`` how to check a stored value.
 Count = int
+Counts = Tuple[int, ...]
 Pair = Tuple[int, int]  # height and width
 Padding = str  # "VALID" or "SAME"
 Layers = Tuple["Layer", ...]
@@ -96,6 +97,17 @@ class RunningMoments(ScopedLayer):
 
 
 @dataclass(frozen=True)
+class Standardise(ScopedLayer):
+    """Computes ``(x - mean) / (std + epsilon)`` from the variables ``mean`` and ``std``, which is a deviation."""
+
+    kind = "standardise"
+    epsilon: float = 0.0
+
+    def in_words(self) -> str:
+        return "standardisation"
+
+
+@dataclass(frozen=True)
 class Activation(Layer):
     """Stored under the name of its function, which is a key of ACTIVATIONS."""
 
@@ -156,7 +168,20 @@ class Residual(Layer):
         return f"a residual block of {len(self.layers)} layers"
 
 
-LAYERS = (Dense, Conv, LayerNorm, Lstm, LayerNormLstm, RunningMoments, MaxPool, Divide, Clip, OneHot, Residual)
+LAYERS = (
+    Dense,
+    Conv,
+    LayerNorm,
+    Lstm,
+    LayerNormLstm,
+    RunningMoments,
+    Standardise,
+    MaxPool,
+    Divide,
+    Clip,
+    OneHot,
+    Residual,
+)
 
 ACTIVATIONS = {
     "tanh": Activation("tanh"),
@@ -165,6 +190,7 @@ ACTIVATIONS = {
     "selu": Activation("selu"),
     "sigmoid": Activation("sigmoid"),
     "softplus": Activation("softplus"),
+    "silu": Activation("silu"),
     "leaky_relu": Activation("leaky_relu", 0.2),  # the default of tf.nn.leaky_relu
 }
 

@@ -50,7 +50,7 @@ class LayerNorm:
 class Arithmetic:
     """An operation with a constant, which training leaves alone."""
 
-    operator: str  # "sub", "div" or "mul"
+    operator: str  # "add", "sub", "mul" or "div"
     name: str
     operand: np.ndarray
 
@@ -110,6 +110,8 @@ class Policy:
     value: Sequence[Operation] | None
     head: Head
     logstd: np.ndarray | None
+    #: What turns the mean of a continuous head into the action.
+    to_action: Sequence[Operation]
     width: int  # of the policy branch's output
     #: What this was assembled from, for a back end that wants TensorFlow's layouts or the variables' names.
     network: Network
@@ -119,8 +121,14 @@ class Policy:
     algorithm: str | None = None
 
     @property
+    def observation_inputs(self) -> list[Port]:
+        """Either "obs", or the parts of a dict under their keys."""
+        parts = [Port(name, "float32", (size,)) for name, size in self.network.observation.parts]
+        return parts or [Port("obs", self.obs_dtype, self.obs_shape)]
+
+    @property
     def inputs(self) -> list[Port]:
-        ports = [Port("obs", self.obs_dtype, self.obs_shape)]
+        ports = self.observation_inputs
         if self.state_size:
             ports += [Port("state", "float32", (self.state_size,)), Port("mask", "float32", ())]
         return ports

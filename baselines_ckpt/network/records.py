@@ -2,9 +2,10 @@
 
 Released saves hold this JSON, so keys and kinds may be added but must never change their meaning:
 
-    observation     {"shape": [...], "dtype": "..."}
+    observation     {"shape": [...], "dtype": "..."}, and for a dict "parts": [[name, size], ...]
     vec_normalize   {"clip": ..., "epsilon": ...}
     action_bounds   [low, high]
+    rescale_actions true, if present
     scope           text
     head            the head's kind; its fields, such as logstd, are further keys
     shared, policy  lists of layers, each as [kind, *fields]
@@ -26,7 +27,7 @@ import numpy as np
 from .errors import SAVE_IT_AGAIN, UnusableNetwork
 from .heads import HEADS, Head
 from .layers import ACTIVATIONS, LAYERS, Activation, Layer, Layers, Pair
-from .schema import ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
+from .schema import ActionBounds, Network, Observation, Part, UntracedNetwork, VecNormalize
 
 MAX_LAYERS = 1000
 MAX_NESTING = 20  # of residual blocks
@@ -50,7 +51,7 @@ def recorded(metadata: Mapping[str, object]) -> Network | UntracedNetwork:
 def to_json(network: Network | UntracedNetwork) -> dict[str, object]:
     record: dict[str, object] = {}
     if network.observation is not None:
-        record["observation"] = {"shape": list(network.observation.shape), "dtype": network.observation.dtype}
+        record["observation"] = _plain_observation(network.observation)
     if network.vec_normalize is not None:
         record["vec_normalize"] = dataclasses.asdict(network.vec_normalize)
     if network.action_bounds is not None:
@@ -62,6 +63,8 @@ def to_json(network: Network | UntracedNetwork) -> dict[str, object]:
             record["custom"] = network.custom
         return record
 
+    if network.rescale_actions:
+        record["rescale_actions"] = True
     record["scope"] = network.scope
     record["head"] = network.head.kind
     for field in dataclasses.fields(network.head):
@@ -71,6 +74,13 @@ def to_json(network: Network | UntracedNetwork) -> dict[str, object]:
     if network.value is not None:
         record["value"] = _plain(network.value)
     return record
+
+
+def _plain_observation(observation: Observation) -> dict[str, object]:
+    stored: dict[str, object] = {"shape": list(observation.shape), "dtype": observation.dtype}
+    if observation.parts:
+        stored["parts"] = _plain(observation.parts)
+    return stored
 
 
 def _plain(value: object) -> object:
@@ -109,6 +119,7 @@ def from_json(value: object) -> Network | UntracedNetwork:
         scope=_text(record.get("scope")),
         vec_normalize=vec_normalize,
         action_bounds=action_bounds,
+        rescale_actions=record.get("rescale_actions") is True,
     )
 
 
@@ -122,6 +133,7 @@ class _Reader:
             "str": _text,
             "float": _number,
             "Count": _count,
+            "Counts": _counts,
             "Pair": _pair,
             "Padding": _padding,
             "Layers": self._inner_layers,
@@ -179,7 +191,16 @@ def _observation(value: object) -> Observation:
     shape = tuple(_count(length) for length in _list(stored.get("shape")))
     if len(shape) > MAX_AXES or np.prod(shape, dtype=float) > MAX_OBSERVATION:
         raise _malformed(list(shape), f"a shape of at most {MAX_AXES} axes and {MAX_OBSERVATION:,} numbers")
-    return Observation(shape, _text(stored.get("dtype")))
+    parts = tuple(_part(part) for part in _list(stored.get("parts", [])))
+    return Observation(shape, _text(stored.get("dtype")), parts)
+
+
+def _part(value: object) -> Part:
+    stored = _list(value)
+    # The name becomes that of an argument in the code that torch generates.
+    if len(stored) != 2 or stored[0] not in ("observation", "achieved_goal", "desired_goal"):
+        raise _malformed(value, "the name and the size of a part of a goal-conditioned observation")
+    return Part(_text(stored[0]), _count(stored[1]))
 
 
 def _vec_normalize(value: object) -> VecNormalize:
@@ -232,6 +253,10 @@ def _count(value: object, limit: int = MAX_OBSERVATION) -> int:
     if isinstance(value, int) and not isinstance(value, bool) and 1 <= value <= limit:
         return value
     raise _malformed(value, f"a whole number from 1 to {limit:,}")
+
+
+def _counts(value: object) -> tuple[int, ...]:
+    return tuple(_count(count) for count in _list(value))
 
 
 def _pair(value: object) -> Pair:

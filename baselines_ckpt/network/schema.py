@@ -7,6 +7,7 @@ observation ── vec_normalize ── shared ─┬─ policy ─┬─ head
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,25 @@ from .heads import Head
 from .layers import Layers
 
 
+class Part(NamedTuple):
+    """One vector of an observation that is a dict."""
+
+    name: str
+    size: int
+
+
 @dataclass(frozen=True)
 class Observation:
     shape: tuple[int, ...]  # without the batch
     dtype: str
+    #: If there are any, each is an input of its own, and the layers get them joined into one vector.
+    parts: tuple[Part, ...] = ()
+
+    @classmethod
+    def with_goal(cls, observation_size: int, goal_size: int) -> Observation:
+        """That of a goal-conditioned env."""
+        parts = Part("observation", observation_size), Part("achieved_goal", goal_size), Part("desired_goal", goal_size)
+        return cls((observation_size + 2 * goal_size,), "float32", parts)
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,14 @@ class ActionBounds:
     def from_arrays(cls, low: np.ndarray, high: np.ndarray) -> ActionBounds:
         return cls(tuple(low.ravel().tolist()), tuple(high.ravel().tolist()), low.shape)
 
+    @property
+    def centre(self) -> np.ndarray:
+        return np.add(self.high, self.low) / 2
+
+    @property
+    def radius(self) -> np.ndarray:
+        return np.subtract(self.high, self.low) / 2
+
 
 @dataclass(frozen=True)
 class Network:
@@ -56,6 +80,8 @@ class Network:
     scope: str = ""  # what the names of all its layers' variables start with
     vec_normalize: VecNormalize | None = None
     action_bounds: ActionBounds | None = None
+    #: Whether a continuous action is clipped to [-1, 1] and then stretched to the bounds.
+    rescale_actions: bool = False
 
 
 @dataclass(frozen=True)

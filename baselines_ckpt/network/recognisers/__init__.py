@@ -7,12 +7,13 @@ from typing import Callable, NamedTuple
 
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
+from .. import fitting, spaces
 from ..assembly import assemble
 from ..errors import SAVE_IT_AGAIN, UnusableNetwork
 from ..heads import Deterministic
 from ..hints import Hints
 from ..operations import Policy
-from ..schema import VecNormalize
+from ..schema import ActionBounds, VecNormalize
 from . import baselines, recorded
 from .results import Recognition, Summary
 
@@ -44,11 +45,12 @@ def summarise(weights: Checkpoint) -> Summary:
 def recognise(weights: Checkpoint, hints: Hints) -> Policy:
     """The save's network joined to its weights, or a CheckpointError that says why there is none."""
     try:
-        recognition = _with_defaults(_ask_families(weights, hints))
+        recognition = _completed(_ask_families(weights, hints), hints)
         policy = _assemble(recognition)
     except UnusableNetwork as reason:
         raise CheckpointError(f"cannot export {weights.path or 'these weights'}: {reason}") from None
     hints.check(policy)
+    fitting.check(policy, hints.observation_space, hints.action_space)
     algorithm = recognition.algorithm or summarise(weights).algorithm
     return dataclasses.replace(policy, assumptions=recognition.assumptions, algorithm=algorithm)
 
@@ -61,15 +63,28 @@ def _ask_families(weights: Checkpoint, hints: Hints) -> Recognition:
     raise CheckpointError("this save has no names to tell its policy by; name it first with convert --like")
 
 
-def _with_defaults(recognition: Recognition) -> Recognition:
-    """Fill the gaps that an env leaves in a save of any family."""
-    network, assumptions = recognition.network, list(recognition.assumptions)
-    if network.vec_normalize is None and "ob_rms/mean" in recognition.arrays:
+def _completed(recognition: Recognition, hints: Hints) -> Recognition:
+    """Fill the gaps that an env leaves in a save of any family, from the hints or else with defaults."""
+    network, arrays, assumptions = recognition.network, recognition.arrays, list(recognition.assumptions)
+    statistics = hints.statistics
+    if statistics is not None:
+        if statistics.mean.shape != network.observation.shape:
+            raise UnusableNetwork(
+                f"it takes observations of shape {list(network.observation.shape)}, "
+                f"but the statistics of --normalize have the shape {list(statistics.mean.shape)}"
+            )
+        arrays = {**arrays, "ob_rms/mean": statistics.mean, "ob_rms/std": statistics.variance}
+        network = dataclasses.replace(network, vec_normalize=statistics.settings or network.vec_normalize)
+    if network.vec_normalize is None and "ob_rms/mean" in arrays:
         network = dataclasses.replace(network, vec_normalize=VecNormalize())
         assumptions.append("a VecNormalize with the saved statistics clips observations to [-10, 10]")
-    if isinstance(network.head, Deterministic) and network.action_bounds is None:
-        assumptions.append("actions lie in [-1, 1]; if not, multiply them by the action space's upper bound")
-    return dataclasses.replace(recognition, network=network, assumptions=tuple(assumptions))
+
+    space = hints.action_space
+    if network.action_bounds is None and isinstance(space, spaces.Box) and space.is_bounded:
+        network = dataclasses.replace(network, action_bounds=ActionBounds.from_arrays(space.low, space.high))
+    if network.action_bounds is None and (network.rescale_actions or isinstance(network.head, Deterministic)):
+        assumptions.append("actions lie in [-1, 1] (--env)")
+    return dataclasses.replace(recognition, network=network, arrays=arrays, assumptions=tuple(assumptions))
 
 
 def _assemble(recognition: Recognition) -> Policy:

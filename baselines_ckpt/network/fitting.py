@@ -1,0 +1,62 @@
+"""Whether a policy fits an env's spaces."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..errors import CheckpointError
+from . import heads, layers, spaces
+from .operations import Policy
+from .spaces import Space
+
+
+def check(policy: Policy, observation_space: Space | None, action_space: Space | None) -> None:
+    """Raise a CheckpointError that gives both shapes, unless the policy fits. A space that is None fits any."""
+    if observation_space is not None and not _takes(policy, observation_space):
+        taken = ", ".join(f"{port.name} of shape {list(port.shape)}" for port in policy.observation_inputs)
+        raise CheckpointError(
+            f"the policy takes {taken}, but the env's observations are {observation_space}; "
+            "name the env that it was trained in"
+        )
+    acts_in = _action_space(policy)
+    if action_space is not None and str(acts_in) != str(_flattened(action_space)):
+        raise CheckpointError(
+            f"the policy's actions are {acts_in}, but the env's are {action_space}; name the env that it was trained in"
+        )
+
+
+def _takes(policy: Policy, space: Space) -> bool:
+    parts = policy.network.observation.parts
+    if isinstance(space, spaces.Dict):
+        sizes = {name: _shape(part) for name, part in space.parts.items()}
+        return bool(parts) and all(sizes.get(name) == (size,) for name, size in parts)
+    if parts:
+        return False
+    if isinstance(space, spaces.Discrete):
+        return layers.OneHot(space.n) in policy.shared or layers.OneHot(space.n) in policy.policy
+    # An id names the env without the wrappers that resize and stack its frames.
+    both_are_images = len(policy.obs_shape) == len(_shape(space)) == 3
+    return both_are_images or policy.obs_shape == _shape(space)
+
+
+def _shape(space: Space) -> tuple[int, ...]:
+    if isinstance(space, spaces.Box):
+        return space.shape
+    if isinstance(space, spaces.MultiBinary):
+        return (space.n,)
+    return (len(space.sizes),) if isinstance(space, spaces.MultiDiscrete) else ()
+
+
+def _flattened(space: Space) -> Space:
+    return spaces.Box(space.low.ravel(), space.high.ravel()) if isinstance(space, spaces.Box) else space
+
+
+def _action_space(policy: Policy) -> Space:
+    if isinstance(policy.head, heads.MultiCategorical):
+        return spaces.MultiDiscrete(policy.head.sizes)
+    if isinstance(policy.head, heads.Bernoulli):
+        return spaces.MultiBinary(policy.width)
+    action = policy.outputs[0]
+    if action.dtype == "int64":
+        return spaces.Discrete(policy.width)
+    return spaces.Box(np.full(action.shape, -np.inf), np.full(action.shape, np.inf))
