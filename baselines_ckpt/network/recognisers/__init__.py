@@ -14,7 +14,7 @@ from ..heads import Deterministic
 from ..hints import Hints
 from ..operations import Policy
 from ..schema import ActionBounds, VecNormalize
-from . import baselines, recorded
+from . import baselines, recorded, stable_baselines
 from .results import Recognition, Summary
 
 
@@ -28,6 +28,7 @@ class Family(NamedTuple):
 #: In the order in which they are asked. Baselines' family takes every save that has names, so it stays last.
 FAMILIES = [
     Family(recorded.recognise, recorded.summarise),
+    Family(stable_baselines.recognise, stable_baselines.summarise),
     Family(baselines.recognise, baselines.summarise),
 ]
 

@@ -1,0 +1,67 @@
+"""stable-baselines' statistics: ``vec_normalize.pkl``, and the older ``obs_rms.pkl`` and ``ret_rms.pkl``.
+
+They are read under the names that Baselines gives its own, where ``std`` is the variance.
+"""
+
+from __future__ import annotations
+
+import numbers
+
+import numpy as np
+
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError
+from .inert import Inert
+
+_NAMES = {"mean": "mean", "var": "std", "count": "count"}
+
+
+def holds_statistics(top: object) -> bool:
+    """Whether a pickle's content is a RunningMeanStd or a VecNormalize. Forks move and subclass both."""
+    return _is_running_mean_std(top) or _attributes(top).keys() >= {"obs_rms", "clip_obs"}
+
+
+def read(top: object) -> Checkpoint:
+    if _is_running_mean_std(top):
+        # Nothing but the file's name tells the two apart, and that can change. Returns are single numbers.
+        is_of_returns = _array(_attributes(top)["mean"]).ndim == 0
+        weights = Checkpoint(_arrays(top, "ret_rms/" if is_of_returns else "ob_rms/"))
+    else:
+        weights = _vec_normalize(_attributes(top))
+    weights.format = weights.writer = "stable-baselines"
+    return weights
+
+
+def _vec_normalize(attributes: dict[str, object]) -> Checkpoint:
+    arrays, metadata = {}, {}
+    # With norm_obs=False the statistics exist, but were neither updated nor applied.
+    if attributes.get("norm_obs", True):
+        if not _is_running_mean_std(attributes["obs_rms"]):
+            raise CheckpointError("it has statistics for each key of a dict; only those of one array are read")
+        arrays.update(_arrays(attributes["obs_rms"], "ob_rms/"))
+        settings = {"clip": float(_array(attributes["clip_obs"])), "epsilon": float(_array(attributes["epsilon"]))}
+        # JSON has no infinity, and the largest float32 clips nothing either.
+        settings["clip"] = min(settings["clip"], float(np.finfo(np.float32).max))
+        metadata["network"] = {"vec_normalize": settings}
+    if _is_running_mean_std(attributes.get("ret_rms")):
+        arrays.update(_arrays(attributes["ret_rms"], "ret_rms/"))
+    return Checkpoint(arrays, metadata)
+
+
+def _is_running_mean_std(value: object) -> bool:
+    return _attributes(value).keys() >= _NAMES.keys()
+
+
+def _attributes(value: object) -> dict[str, object]:
+    return value.state if isinstance(value, Inert) and isinstance(value.state, dict) else {}
+
+
+def _arrays(running_mean_std: object, scope: str) -> dict[str, np.ndarray]:
+    attributes = _attributes(running_mean_std)
+    return {scope + name: _array(attributes[attribute]) for attribute, name in _NAMES.items()}
+
+
+def _array(value: object) -> np.ndarray:
+    if not isinstance(value, (np.ndarray, numbers.Real)):
+        raise ValueError("a statistic is no number")
+    return np.asarray(value)

@@ -1,0 +1,42 @@
+"""Saves of stable-baselines 2.
+
+settings    what the save tells beside its arrays: the algorithm, the spaces and the policy's arguments
+naming      names for the bare lists that releases before 2.6 saved
+policies    the network that named arrays make up
+"""
+
+from __future__ import annotations
+
+from ....checkpoint import Checkpoint
+from ...errors import UnusableNetwork
+from ...hints import Hints
+from ..results import Recognition, Summary
+from . import naming, policies
+from .settings import Settings
+
+
+def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
+    if "stable_baselines" not in weights.metadata:
+        return None
+    settings = Settings.from_json(weights.metadata["stable_baselines"])
+    arrays, assumptions = naming.named(weights, settings)
+    policy = policies.Reader(arrays, settings, hints.activation)
+    network = policy.network()
+    return Recognition(network, policy.arrays, (*assumptions, *policy.assumptions), settings.full_algorithm)
+
+
+def summarise(weights: Checkpoint) -> Summary:
+    if "stable_baselines" not in weights.metadata:
+        return Summary()
+    try:
+        settings = Settings.from_json(weights.metadata["stable_baselines"])
+        arrays, _ = naming.named(weights, settings)
+    except UnusableNetwork:
+        return Summary(network="custom")
+    # Any activation will do, as it is no part of the network's name.
+    policy = policies.Reader(arrays, settings.without_activation(), "relu")
+    try:
+        policy.network()
+    except UnusableNetwork:
+        return Summary(settings.full_algorithm, "custom")
+    return Summary(settings.full_algorithm, policy.name)
