@@ -6,11 +6,10 @@ import argparse
 
 from ..errors import printable
 from ..exporters import read_policy, targets
-from ..formats import locate
 from ..network import Hints
 from ..network.layers import ACTIVATIONS
 from ..network.operations import Policy
-from ..storage import atomic
+from ..storage import atomic, files
 
 ABOUT = "write a policy for " + " or ".join(target.name for target in targets.TARGETS)
 EXAMPLE = "pong pong.onnx"
@@ -28,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    path = locate.expanded(args.destination)
+    path = files.expanded(args.destination)
     target = targets.for_path(path)
     atomic.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
     hints = Hints.parse(args.activation, args.obs_shape, args.env, args.normalize)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Sequence
 from .. import formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
-from ..formats import locate
 from ..network import Hints, recognise
 from ..network.hints import HasSpaces
 from ..network.operations import Policy
+from ..storage import files
 from . import targets, torch_backend
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def export(
     an id or an env, tells the spaces. ``normalize`` is a file of VecNormalize's statistics, and ``policy`` picks one
     of the policies in an RLlib checkpoint. Whatever has to be assumed is issued as a CheckpointWarning.
     """
-    path = locate.expanded(destination)
+    path = files.expanded(destination)
     target = targets.for_path(path)
     recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
     _warn_of_assumptions(recognised)

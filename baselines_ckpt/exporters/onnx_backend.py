@@ -101,8 +101,7 @@ class _Builder:
             return {"action": self.node("Cast", is_on, to=self.onnx.TensorProto.INT64), "logits": scores, **critic}
         if isinstance(head, heads.SplitGaussian):
             mean, logstd = self.split(scores, [policy.width // 2] * 2)
-            if isinstance(head, heads.SquashedGaussian):
-                logstd = self.apply(ops.Clip(head.min_logstd, head.max_logstd), logstd)
+            logstd = self.apply(ops.Clip(head.min_logstd, head.max_logstd), logstd)
             return {"action": self.run(policy.to_action, mean), "mean": mean, "logstd": logstd, **critic}
         if isinstance(head, heads.Gaussian):
             assert policy.logstd is not None
@@ -135,7 +134,11 @@ class _Builder:
             attributes = {} if op.slope is None else {"alpha": op.slope}
             return self.node(_ACTIVATIONS[op.function], x, **attributes)
         if isinstance(op, ops.Arithmetic):
-            return self.node(op.operator.title(), x, self.constant(op.name, op.operand))
+            operator = {"minimum": "Min", "maximum": "Max"}.get(op.operator, op.operator.title())
+            return self.node(operator, x, self.constant(op.name, op.operand))
+        if isinstance(op, ops.Expectation):
+            logits = self.node("Reshape", x, np.array([0, -1, len(op.support)], np.int64))
+            return self.node("MatMul", self.node("Softmax", logits, axis=2), op.support)
         if isinstance(op, ops.Clip):
             return self.node("Clip", x, np.float32(op.low), np.float32(op.high))
         if isinstance(op, ops.OneHot):

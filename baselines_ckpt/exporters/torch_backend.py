@@ -115,8 +115,7 @@ class _Builder:
             return {"action": scores.gt(0).long(), "logits": scores, **critic}
         if isinstance(head, heads.SplitGaussian):
             mean, logstd = self.chunks(scores, 2)
-            if isinstance(head, heads.SquashedGaussian):
-                logstd = logstd.clamp(head.min_logstd, head.max_logstd)
+            logstd = logstd.clamp(head.min_logstd, head.max_logstd)
             return {"action": self.action(policy, mean), "mean": mean, "logstd": logstd, **critic}
         if isinstance(head, heads.Gaussian):
             assert policy.logstd is not None
@@ -161,6 +160,9 @@ class _Builder:
             name = self.free_name(op.name)
             self.root.register_buffer(name, self.tensor(op.operand))
             return self.proxy("call_method", op.operator, x, self.proxy("get_attr", name))
+        if isinstance(op, ops.Expectation):
+            probabilities = x.unflatten(-1, (-1, len(op.support))).softmax(-1)
+            return self.apply(ops.Arithmetic("mul", "support", op.support), probabilities).sum(-1)
         if isinstance(op, ops.Clip):
             return x.clamp(op.low, op.high)
         if isinstance(op, ops.OneHot):

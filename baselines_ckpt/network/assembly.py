@@ -41,7 +41,7 @@ def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
     head = _fitted_head(network.head, width, value_width)
     logstd = variables.weight(head.logstd, 1, width)[0] if isinstance(head, heads.Gaussian) else None
     bounds = _bounds_in_use(network, width)
-    if bounds is not None and not network.rescale_actions:
+    if bounds is not None and not network.rescale_actions and isinstance(head, heads.Deterministic):
         policy.add_arithmetic("mul", "action_scale", np.array(bounds.high))
 
     state_sizes = shared.state_sizes + policy.state_sizes + (value.state_sizes if value else [])
@@ -57,22 +57,27 @@ def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
         value=value.operations if value else None,
         head=head,
         logstd=logstd,
-        to_action=_to_action(head, bounds if network.rescale_actions else None),
+        to_action=_to_action(network, bounds),
         width=width,
         network=network,
         arrays=arrays,
     )
 
 
-def _to_action(head: heads.Head, rescale_to: ActionBounds | None) -> list[ops.Operation]:
+def _to_action(network: Network, bounds: ActionBounds | None) -> list[ops.Operation]:
     operations: list[ops.Operation] = []
-    if isinstance(head, heads.SquashedGaussian):
+    if isinstance(network.head, heads.SquashedGaussian):
         operations.append(layers.ACTIVATIONS["tanh"])
-    if rescale_to is not None:
+    if bounds is not None and network.rescale_actions:
         operations += [
             layers.Clip(-1.0, 1.0),
-            ops.Arithmetic("mul", "action_scale", rescale_to.radius.astype(np.float32)),
-            ops.Arithmetic("add", "action_centre", rescale_to.centre.astype(np.float32)),
+            ops.Arithmetic("mul", "action_scale", bounds.radius.astype(np.float32)),
+            ops.Arithmetic("add", "action_centre", bounds.centre.astype(np.float32)),
+        ]
+    if bounds is not None and network.clip_actions:
+        operations += [
+            ops.Arithmetic("maximum", "action_low", np.array(bounds.low, np.float32)),
+            ops.Arithmetic("minimum", "action_high", np.array(bounds.high, np.float32)),
         ]
     return operations
 
@@ -80,7 +85,7 @@ def _to_action(head: heads.Head, rescale_to: ActionBounds | None) -> list[ops.Op
 def _bounds_in_use(network: Network, width: int) -> ActionBounds | None:
     """The action bounds, if the action is computed from them."""
     action, bounds = network.head.outputs(width)[0], network.action_bounds
-    is_scaled = network.rescale_actions or isinstance(network.head, heads.Deterministic)
+    is_scaled = network.rescale_actions or network.clip_actions or isinstance(network.head, heads.Deterministic)
     if bounds is None or not is_scaled or action.dtype != "float32":
         return None
     if action.shape != (len(bounds.high),):
@@ -185,6 +190,8 @@ class _Branch:
             self.add_lstm(layer)
         elif isinstance(layer, layers.OneHot):
             self.add_one_hot(layer)
+        elif isinstance(layer, layers.Expectation):
+            self.add_expectation(layer)
         elif isinstance(layer, layers.Divide):
             self.add_arithmetic("div", "divisor", np.array(layer.divisor))
         elif isinstance(layer, layers.Clip):
@@ -222,7 +229,7 @@ class _Branch:
         width = self.flatten()
         gamma = self.variables.weight(layer.scope + "gamma", width)
         beta = self.variables.weight(layer.scope + "beta", width)
-        self.operations.append(ops.LayerNorm(layer.scope, gamma, beta, epsilon=1e-12))
+        self.operations.append(ops.LayerNorm(layer.scope, gamma, beta, layer.epsilon))
 
     def add_residual(self, layer: layers.Residual) -> None:
         if len(self.shape) == 3:
@@ -265,6 +272,13 @@ class _Branch:
             raise UnusableNetwork("its observations are several one-hot numbers")
         self.operations.append(layer)
         self.shape = (layer.depth,)
+
+    def add_expectation(self, layer: layers.Expectation) -> None:
+        width = self.flatten()
+        if width % layer.atoms:
+            raise UnusableNetwork(f"it has {width} outputs for distributions of {layer.atoms} atoms")
+        self.operations.append(ops.Expectation(np.linspace(layer.low, layer.high, layer.atoms, dtype=np.float32)))
+        self.shape = (width // layer.atoms,)
 
     def add_clip(self, low: float, high: float) -> None:
         # A float64 graph can have bounds that torch would refuse to round.

@@ -28,8 +28,10 @@ def check(policy: Policy, observation_space: Space | None, action_space: Space |
 def _takes(policy: Policy, space: Space) -> bool:
     parts = policy.network.observation.parts
     if isinstance(space, spaces.Dict):
-        sizes = {name: _shape(part) for name, part in space.parts.items()}
-        return bool(parts) and all(sizes.get(name) == (size,) for name, size in parts)
+        sizes = {name: _flat_size(part) for name, part in space.parts.items()}
+        if parts:
+            return all(sizes.get(name) == size for name, size in parts)
+        return policy.obs_shape == (_flat_size(space),)  # Baselines flattens a dict for every algorithm but her
     if parts:
         return False
     if isinstance(space, spaces.Discrete):
@@ -45,6 +47,12 @@ def _shape(space: Space) -> tuple[int, ...]:
     if isinstance(space, spaces.MultiBinary):
         return (space.n,)
     return (len(space.sizes),) if isinstance(space, spaces.MultiDiscrete) else ()
+
+
+def _flat_size(space: Space) -> int:
+    if isinstance(space, spaces.Dict):
+        return sum(_flat_size(part) for part in space.parts.values())
+    return space.n if isinstance(space, spaces.Discrete) else int(np.prod(_shape(space)))
 
 
 def _flattened(space: Space) -> Space:

@@ -97,9 +97,11 @@ class Gaussian(Head):
 
 @dataclass(frozen=True)
 class SplitGaussian(Head):
-    """The policy branch gives the mean, followed by the log of the deviation."""
+    """The policy branch gives the mean, followed by the log of the deviation, which is clipped."""
 
     kind = "split_gaussian"
+    min_logstd: float = -1e38
+    max_logstd: float = 1e38
 
     def outputs(self, width: int) -> list[Port]:
         return _gaussian(width // 2)
@@ -107,7 +109,7 @@ class SplitGaussian(Head):
 
 @dataclass(frozen=True)
 class SquashedGaussian(SplitGaussian):
-    """As SplitGaussian, but the log of the deviation is clipped, and the action is the tanh of what is drawn."""
+    """As SplitGaussian, but the action is the tanh of what is drawn."""
 
     kind = "squashed_gaussian"
     min_logstd: float = -20.0

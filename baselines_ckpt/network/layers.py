@@ -61,6 +61,7 @@ class LayerNorm(ScopedLayer):
     """Its variables are ``gamma`` and ``beta``."""
 
     kind = "layer_norm"
+    epsilon: float = 1e-12
 
     def in_words(self) -> str:
         return "layer norm"
@@ -158,6 +159,19 @@ class OneHot(Layer):
 
 
 @dataclass(frozen=True)
+class Expectation(Layer):
+    """The mean of each of several distributions, which are given as logits of evenly spaced values."""
+
+    kind = "expectation"
+    atoms: Count
+    low: float
+    high: float
+
+    def in_words(self) -> str:
+        return f"an expectation over {self.atoms} values from {self.low:g} to {self.high:g}"
+
+
+@dataclass(frozen=True)
 class Residual(Layer):
     """Adds its input to the output of its layers."""
 
@@ -180,6 +194,7 @@ LAYERS = (
     Divide,
     Clip,
     OneHot,
+    Expectation,
     Residual,
 )
 

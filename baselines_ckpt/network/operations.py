@@ -50,9 +50,14 @@ class LayerNorm:
 class Arithmetic:
     """An operation with a constant, which training leaves alone."""
 
-    operator: str  # "add", "sub", "mul" or "div"
+    operator: str  # "add", "sub", "mul", "div", "minimum" or "maximum"
     name: str
     operand: np.ndarray
+
+
+@dataclass(frozen=True)
+class Expectation:
+    support: np.ndarray  # the value of each atom
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,19 @@ class Lstm:
 # Activation, Clip and OneHot are layers that serve as they stand.
 # Each back end has a case for each of these, and mypy fails where one is missing.
 Operation = Union[
-    Dense, Conv, MaxPool, LayerNorm, Activation, Arithmetic, Clip, OneHot, MoveChannels, Flatten, Residual, Lstm
+    Dense,
+    Conv,
+    MaxPool,
+    LayerNorm,
+    Activation,
+    Arithmetic,
+    Clip,
+    OneHot,
+    Expectation,
+    MoveChannels,
+    Flatten,
+    Residual,
+    Lstm,
 ]
 
 

@@ -6,6 +6,7 @@ Released saves hold this JSON, so keys and kinds may be added but must never cha
     vec_normalize   {"clip": ..., "epsilon": ...}
     action_bounds   [low, high]
     rescale_actions true, if present
+    clip_actions    the same
     scope           text
     head            the head's kind; its fields, such as logstd, are further keys
     shared, policy  lists of layers, each as [kind, *fields]
@@ -26,7 +27,7 @@ import numpy as np
 
 from .errors import SAVE_IT_AGAIN, UnusableNetwork
 from .heads import HEADS, Head
-from .layers import ACTIVATIONS, LAYERS, Activation, Layer, Layers, Pair
+from .layers import ACTIVATIONS, LAYERS, Activation, Layer, LayerNorm, Layers, Pair
 from .schema import ActionBounds, Network, Observation, Part, UntracedNetwork, VecNormalize
 
 MAX_LAYERS = 1000
@@ -65,6 +66,8 @@ def to_json(network: Network | UntracedNetwork) -> dict[str, object]:
 
     if network.rescale_actions:
         record["rescale_actions"] = True
+    if network.clip_actions:
+        record["clip_actions"] = True
     record["scope"] = network.scope
     record["head"] = network.head.kind
     for field in dataclasses.fields(network.head):
@@ -87,6 +90,8 @@ def _plain(value: object) -> object:
     """A field or a layer as a JSON value."""
     if isinstance(value, Activation):
         return [value.function] if value.slope is None else [value.function, value.slope]
+    if isinstance(value, LayerNorm) and value.epsilon == LayerNorm.epsilon:
+        return [value.kind, value.scope]  # as the first release wrote it
     if isinstance(value, Layer):
         arguments = [_plain(getattr(value, field.name)) for field in dataclasses.fields(value)]
         return [value.kind, *arguments]
@@ -120,6 +125,7 @@ def from_json(value: object) -> Network | UntracedNetwork:
         vec_normalize=vec_normalize,
         action_bounds=action_bounds,
         rescale_actions=record.get("rescale_actions") is True,
+        clip_actions=record.get("clip_actions") is True,
     )
 
 
@@ -173,6 +179,8 @@ class _Reader:
             return Activation(kind, _number(arguments[0]) if has_slope else None)
         if kind not in _LAYER_CLASSES:
             raise UnusableNetwork(f"this release has no {reprlib.repr(kind)} layer")
+        if kind == LayerNorm.kind and len(arguments) == 1:
+            return LayerNorm(_text(arguments[0]))
         if len(arguments) != len(dataclasses.fields(_LAYER_CLASSES[kind])):
             raise _malformed(value, f"a {kind} layer")
         return self._construct(_LAYER_CLASSES[kind], arguments)

@@ -26,6 +26,10 @@ _NORMALISATION = re.compile(
 _COPIES = [
     (re.compile(pattern), original)
     for pattern, original in [
+        (r"^target/(pi|qf|values_fn)/", r"model/\1/"),  # these four are stable-baselines'
+        (r"^noise(?:_adapt)?/pi/", "model/pi/"),
+        (r"^oldpi/model/", "model/"),
+        (r"^deepq/(?:target_q_func|perturbed_model|adaptive_model)/model/", "deepq/model/"),
         (r"(^|/)(?:target|perturbed|adaptive)_q_func/", r"\1q_func/"),
         (r"(^|/)(?:target|param_noise|adaptive_param_noise)_(actor|critic)/", r"\1\2/"),
         (r"(^|/)oldpi/", r"\1pi/"),

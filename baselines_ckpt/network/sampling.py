@@ -31,4 +31,6 @@ def sample(policy: Policy, outputs: Mapping[str, np.ndarray], generator: np.rand
     bounds = policy.network.action_bounds
     if policy.network.rescale_actions and bounds is not None:
         action = np.clip(action, -1, 1) * bounds.radius + bounds.centre
+    if policy.network.clip_actions and bounds is not None:
+        action = np.clip(action, bounds.low, bounds.high)
     return action.astype(np.float32)

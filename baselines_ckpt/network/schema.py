@@ -82,6 +82,8 @@ class Network:
     action_bounds: ActionBounds | None = None
     #: Whether a continuous action is clipped to [-1, 1] and then stretched to the bounds.
     rescale_actions: bool = False
+    #: Whether a continuous action is clipped to the bounds.
+    clip_actions: bool = False
 
 
 @dataclass(frozen=True)
