@@ -11,7 +11,7 @@ from ...errors import CheckpointError, NoWeights
 from ..parts import archive, compression, record
 from ..parts.source import Source
 from ..tf_checkpoint import INDEX, v1, v2
-from . import joblib, unpickle
+from . import joblib, running_statistics, stable_baselines, unpickle
 from .inert import BYTES, Inert, is_refused_array
 
 
@@ -28,7 +28,9 @@ def read(source: Source) -> Checkpoint:
             weights = _in_act_archive(archive.members(first, len(data)), len(data))
             return _labelled(weights, "deepq-act", "deepq's ActWrapper")
         if isinstance(first, dict) and "policy" in first and isinstance(second, (dict, list)):
-            return _labelled(_arrays(second), "stable-baselines", "stable-baselines")
+            return stable_baselines.attach(_arrays(second), first, data)
+    if running_statistics.holds_statistics(top):
+        return running_statistics.read(top)
     if isinstance(top, Inert) and isinstance(top.state, dict) and isinstance(top.state.get("tf"), list):
         weights = _arrays(top.state["tf"])
         weights.metadata["algorithm"] = "her"
