@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 from .common import print_table
 
+ROUNDS = 15
+
 
 class Workload(NamedTuple):
     env: str
@@ -23,13 +25,13 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "ppo2": Workload("CartPole-v1", 4096, 2048),
-    "deepq": Workload("CartPole-v1", 1500, 500),
-    "a2c": Workload("CartPole-v1", 500, 1000),
-    "acer": Workload("CartPole-v1", 600, 600, ("--replay_start=200",)),
-    "acktr": Workload("CartPole-v1", 2400, 1000),
-    "trpo_mpi": Workload("CartPole-v1", 2048, 1024),
-    "ddpg": Workload("MountainCarContinuous-v0", 300, 100),
+    "ppo2": Workload("CartPole-v1", 2100, 2048),
+    "deepq": Workload("CartPole-v1", 1100, 100),
+    "a2c": Workload("CartPole-v1", 500, 250),
+    "acer": Workload("CartPole-v1", 600, 200, ("--replay_start=200",)),
+    "acktr": Workload("CartPole-v1", 2400, 400),
+    "trpo_mpi": Workload("CartPole-v1", 1100, 1024),
+    "ddpg": Workload("MountainCarContinuous-v0", 200, 100),
     "her": Workload("Reach-v0", 100, 50, ("--n_cycles=1000",)),
 }
 
@@ -60,19 +62,19 @@ def paused_run(python, side, algorithm):
             yield train_for_a_round
 
 
-def compare(algorithm, legacy_python, rounds):
+def compare(algorithm, legacy_python):
     """A row of the table. The two sides take turns, so that a slow spell hits them alike."""
     with paused_run(legacy_python, "stock", algorithm) as stock, paused_run(sys.executable, "ours", algorithm) as ours:
-        rates = [(stock(), ours()) for _ in range(rounds)]
+        rates = [(stock(), ours()) for _ in range(ROUNDS)]
     stock_rates, our_rates = zip(*rates)
-    ratios = [our_rate / stock_rate for stock_rate, our_rate in rates]
+    low, median, high = statistics.quantiles([our_rate / stock_rate for stock_rate, our_rate in rates])
     return [
         algorithm,
         WORKLOADS[algorithm].env,
         f"{statistics.median(stock_rates):,.0f}",
         f"{statistics.median(our_rates):,.0f}",
-        f"{statistics.median(ratios):.2f}",
-        f"{min(ratios):.2f} to {max(ratios):.2f}",
+        f"{median:.2f}",
+        f"{low:.2f} to {high:.2f}",
     ]
 
 
@@ -80,14 +82,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("legacy_python", help="the path of a Python that has TensorFlow 1.15, gym 0.15 and mpi4py")
     parser.add_argument("algorithms", nargs="*", default=list(WORKLOADS), help="by default, all eight")
-    parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
     for algorithm in arguments.algorithms:
         if algorithm not in WORKLOADS:
             parser.error(f"{algorithm} is not one of {', '.join(WORKLOADS)}")
 
-    rows = [compare(algorithm, arguments.legacy_python, arguments.rounds) for algorithm in arguments.algorithms]
-    print_table(["Algorithm", "Env", "Stock on TF 1.15", "Ours", "Ratio", "Range of the rounds"], rows)
+    rows = [compare(algorithm, arguments.legacy_python) for algorithm in arguments.algorithms]
+    print_table(["Algorithm", "Env", "Stock on TF 1.15", "Ours", "Ratio", "Middle half of the rounds"], rows)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 it would work out again, and go straight to the call that it ends in. TensorFlow then uses the same executor and
 threads, so the results, and the errors of ops, are its own. Anything unusual or wrong goes to `Session.run`.
 
-TensorFlow's callables, and running ops in the caller's thread, are a little faster but change results. A callable has
+TensorFlow's callables, and running ops in the caller's thread, save little more and change results. A callable has
 an executor of its own, in which a seeded random op inside a function starts again, and only TensorFlow's own threads
 flush denormal numbers to zero.
 """
@@ -117,7 +117,8 @@ class _Feed:
         self._last_shape: tuple[int, ...] | None = None
 
     def convert(self, value: object) -> np.ndarray | None:
-        array = _as_array(value, self._dtype)
+        is_ready = type(value) is np.ndarray and value.dtype == self._dtype
+        array: Any = value if is_ready else _as_array(value, self._dtype)
         if array is None or self._tensor.shape is not self._declared_shape:  # `set_shape` replaces it
             return None
         if array.shape != self._last_shape:
@@ -136,13 +137,11 @@ def _as_array(value: object, dtype: np.dtype) -> np.ndarray | None:
         given = np.asarray(value)
     except Exception:  # a ragged list, or one that holds tensors
         return None
-    if given.dtype == dtype:
-        return given
     if given.dtype.kind not in _NUMBER_KINDS:
         return None
-    array = given.astype(dtype)
+    array = given.astype(dtype, copy=False)
     may_round = isinstance(value, np.ndarray) or given.dtype.kind == dtype.kind == "f"
-    return array if may_round or (array == given).all() else None
+    return array if array is given or may_round or (array == given).all() else None
 
 
 def _flatten(fetches: Any) -> list[object]:
