@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 import sys
 from types import CodeType, FunctionType, ModuleType
@@ -15,6 +16,12 @@ Result = TypeVar("Result")
 MODES = f"{__package__}.old_tensorflow.modes"
 
 _TENSORFLOW_MODULES = ("tensorflow", "tf_keras", "tf_slim", f"{__package__}.old_tensorflow")
+
+# These run at every step, and mention TensorFlow only to look at what exists. A switch of modes would cost more.
+_BUILD_NOTHING = {
+    ("baselines.common.policies", "PolicyWithValue._evaluate"),
+    ("baselines.common.tf_util", "get_session"),
+}
 
 
 def adapt(module: ModuleType) -> None:
@@ -33,7 +40,9 @@ def adapt(module: ModuleType) -> None:
             getter = adapted(value.fget)
             return value if getter is value.fget else value.getter(getter)
         is_own = isinstance(value, FunctionType) and value.__module__ == module.__name__
-        return in_v1_mode(value) if is_own and uses_tensorflow(value, aliases) else value
+        if not is_own or (module.__name__, value.__qualname__) in _BUILD_NOTHING:
+            return value
+        return in_v1_mode(value) if uses_tensorflow(value, aliases) else value
 
     for owner in owners:
         for name, value in list(vars(owner).items()):
@@ -81,7 +90,7 @@ def in_v1_mode(function: Callable[..., Result]) -> Callable[..., Result]:
 # deepq's act pickles refer to this function by name.
 def _call_in_v1_mode(function: Callable[..., Any], args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
     try:
-        from .old_tensorflow import modes
+        modes = _import_modes()
     except ImportError:  # `set_global_seeds` works without TensorFlow; the others say themselves what is missing.
         return function(*args, **kwargs)
     with modes.v1():
@@ -90,6 +99,12 @@ def _call_in_v1_mode(function: Callable[..., Any], args: tuple[object, ...], kwa
     if isinstance(result, FunctionType) and uses_tensorflow(result):
         return in_v1_mode(result)
     return result
+
+
+@functools.lru_cache(maxsize=None)
+def _import_modes() -> ModuleType:
+    """An import statement would pass through our hook at every call."""
+    return importlib.import_module(MODES)
 
 
 def in_user_mode(function: Callable[..., Result]) -> Callable[..., Result]:

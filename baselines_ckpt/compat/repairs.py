@@ -46,6 +46,11 @@ def _priorities_in_float64(module: ModuleType) -> None:
     _convert_arguments(buffer, "update_priorities", priorities=lambda values: np.asarray(values, np.float64))
 
 
+def _name_of_2018(module: ModuleType) -> None:
+    if hasattr(module, "profile_kv"):
+        vars(module).setdefault("ProfileKV", module.profile_kv)
+
+
 def _convert_arguments(owner: object, name: str, **converters: Callable[..., object]) -> None:
     """Pass the named arguments of a function, if this release of Baselines has it, through their converters."""
     function = getattr(owner, name, None)
@@ -142,6 +147,7 @@ _REPAIRS: dict[str, list[Callable[[ModuleType], None]]] = {
     "deepq.deepq": [_lenient_float],
     "deepq.replay_buffer": [_priorities_in_float64],
     "gail.trpo_mpi": [_lenient_arrays],
+    "logger": [_name_of_2018],
     "ppo1.pposgd_simple": [_lenient_arrays],
     "trpo_mpi.trpo_mpi": [_lenient_arrays],
 }

@@ -12,10 +12,11 @@ import tensorflow.compat.v1 as tf
 from tensorflow.python.framework import ops
 
 from ...protocols.tensorflow import Graph
+from ..fast_session import FastRun
 from . import modes
 
 
-class Session(tf.Session):
+class Session(FastRun, tf.Session):
     def __enter__(self) -> Session:
         if not modes.thread.in_v1:
             return super().__enter__()
@@ -25,7 +26,7 @@ class Session(tf.Session):
         return self._default_session_context_manager.__enter__()
 
 
-class InteractiveSession(tf.InteractiveSession):
+class InteractiveSession(FastRun, tf.InteractiveSession):
     def __init__(self, target: str = "", graph: Graph | None = None, config: object = None) -> None:
         with (graph or tf.get_default_graph()).as_default():
             super().__init__(target, None, config)
