@@ -41,10 +41,16 @@ def test_register_and_make():
     assert "Still-v0" in [spec.id for spec in gym.envs.registry.all()]
 
 
-def test_an_id_is_registered_once_unless_it_is_deleted():
+@stand_in_only
+def test_a_second_registration_warns_and_replaces_the_first():
+    gym.register("Again-v0", entry_point=Still)
+    with pytest.warns(UserWarning, match="Again-v0 was registered already"):
+        gym.register("Again-v0", entry_point=Still, kwargs={"place": 2})
+    assert gym.make("Again-v0").reset() == 2
+
+
+def test_an_id_can_be_deleted_and_registered_anew():
     gym.register("Twice-v0", entry_point=Still)
-    with pytest.raises(gym.error.Error, match="Cannot re-register id: Twice-v0"):
-        gym.register("Twice-v0", entry_point=Still)
     del gym.envs.registry.env_specs["Twice-v0"]
     gym.register("Twice-v0", entry_point=Still, kwargs={"place": 3})
     assert gym.make("Twice-v0").reset() == 3

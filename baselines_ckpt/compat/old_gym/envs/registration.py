@@ -8,6 +8,7 @@ from typing import Any, ValuesView
 
 import gymnasium
 
+from ....errors import warn
 from ....protocols.gym import Env
 from ... import env_families, imports
 from .. import error
@@ -24,8 +25,8 @@ class EnvRegistry:
         self.env_specs: dict[str, EnvSpec] = {}
 
     def register(self, id: str, *args: Any, **kwargs: Any) -> None:
-        if id in self.env_specs:
-            raise error.Error(f"Cannot re-register id: {id}")
+        if id in self.env_specs:  # gym refused, but a notebook's cell is run again, and so is a script by its workers
+            warn(f"the env {id} was registered already; the new registration replaces it")
         self.env_specs[id] = EnvSpec(id, *args, **kwargs)
 
     def all(self) -> ValuesView[EnvSpec]:
@@ -64,6 +65,7 @@ class _SharedRegistry(EnvRegistry):
 
     def __init__(self) -> None:
         super().__init__()
+        self._shared_with_gymnasium: set[str] = set()
         for entry in catalogue.entries():
             self.env_specs[entry.id] = BuiltInSpec(entry)
 
@@ -72,7 +74,8 @@ class _SharedRegistry(EnvRegistry):
         if isinstance(known, BuiltInSpec) and known.is_retired:
             del self.env_specs[id]  # Projects bring back envs that gym has dropped.
         super().register(id, *args, **kwargs)
-        if id not in gymnasium.registry:
+        if id not in gymnasium.registry or id in self._shared_with_gymnasium:
+            self._shared_with_gymnasium.add(id)
             gymnasium.registry[id] = self.env_specs[id].for_gymnasium()
 
     def all(self) -> ValuesView[EnvSpec]:
