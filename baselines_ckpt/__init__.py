@@ -9,6 +9,7 @@ from .formats import configure, read, write
 from .live.transfer import capture, load, save
 from .snapshots import Snapshots
 from .tools.conversion import convert
+from .tools.evaluation import evaluate
 from .training import Run
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "capture",
     "configure",
     "convert",
+    "evaluate",
     "export",
     "load",
     "read",

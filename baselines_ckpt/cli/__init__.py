@@ -10,9 +10,9 @@ import sys
 from typing import Sequence
 
 from .._version import __version__
-from . import console, convert, diff, exec, export, inspect
+from . import console, convert, diff, evaluate, exec, export, inspect
 
-_COMMANDS = {"convert": convert, "inspect": inspect, "diff": diff, "export": export, "exec": exec}
+_COMMANDS = {"convert": convert, "inspect": inspect, "diff": diff, "export": export, "evaluate": evaluate, "exec": exec}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="baselines-ckpt", description="Convert, inspect, compare and export saved policies, and run old scripts."
+        prog="baselines-ckpt",
+        description="Convert, inspect, compare, export and play saved policies, and run old scripts.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, dest="command")

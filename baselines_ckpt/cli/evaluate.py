@@ -1,0 +1,132 @@
+"""``baselines-ckpt evaluate``."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import random
+import sys
+from typing import Sequence
+
+from .. import formats
+from ..errors import printable
+from ..network import Hints
+from ..network.layers import ACTIVATIONS
+from ..storage import files
+from ..tools.evaluation import plot, several_saves, video
+from ..tools.evaluation.one_save import Settings, evaluate_save
+from ..tools.evaluation.results import Evaluation, number
+from . import arguments, console
+
+ABOUT = "play a policy and report its returns, or rank several"
+EXAMPLE = "pong.ckpt --env PongNoFrameskip-v4 --video pong.mp4"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("saves", nargs="+", metavar="SAVE", help="a save in any format, or a folder of snapshots")
+    parser.add_argument(
+        "--env", metavar="ID", help="an env's id, or module:Id (default: the one that the save records)"
+    )
+    parser.add_argument("--episodes", type=int, default=10, metavar="N", help="how many to play (default: 10)")
+    parser.add_argument("--seed", type=int, metavar="N", help="repeat a result (default: a new seed, which is printed)")
+    parser.add_argument("--sample", action="store_true", help="draw actions instead of taking the likeliest")
+    parser.add_argument("--max-steps", type=int, metavar="N", help="end an episode after this many steps")
+    parser.add_argument("--json", action="store_true", help="print JSON: an object, or for several saves a list")
+    parser.add_argument("--video", metavar="FILE", help="film the first episode of the best save, as .mp4 or .gif")
+    parser.add_argument("--plot", metavar="FILE", help="draw the return against the step, as .png, .svg or .pdf")
+    parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")
+    parser.add_argument("--activation", choices=list(ACTIVATIONS), help="of a stock save's mlp (default: Baselines')")
+    parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
+    arguments.add_policy(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    # There is always a seed, so that all saves meet the same starts and any result can be repeated.
+    seed = random.randrange(1_000_000) if args.seed is None else args.seed
+    hints = Hints.parse(args.activation, args.obs_shape, normalize=args.normalize)
+    settings = Settings(args.env, args.episodes, seed, args.sample, args.max_steps, hints)
+    if args.video is not None:
+        args.video = files.expanded(args.video)
+        video.check(args.video)
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame complains where there is no display
+    if args.plot is not None:
+        args.plot = files.expanded(args.plot)
+        plot.check(args.plot)
+
+    if len(args.saves) > 1 or several_saves.snapshots_in(args.saves[0]):
+        return _run_several(args, settings)
+    evaluation = evaluate_save(formats.read(args.saves[0], args.policy), settings, args.video, "playing")
+    print(json.dumps(evaluation.to_json(), indent=2) if args.json else _summary(evaluation))
+    if args.video:
+        print(f"Wrote {printable(args.video)}", file=sys.stderr)
+    _plot([evaluation], args.plot)
+    return 0
+
+
+def _run_several(args: argparse.Namespace, settings: Settings) -> int:
+    evaluations, failures = several_saves.rank(args.saves, settings, args.policy)
+    for failure in failures:
+        print(f"error: {printable(failure)}", file=sys.stderr)
+    if not evaluations:
+        return console.TROUBLE
+
+    if args.json:
+        print(json.dumps([evaluation.to_json() for evaluation in evaluations], indent=2))
+    else:
+        print(_heading(evaluations))
+        print(_table(evaluations))
+    _plot(evaluations, args.plot)
+    if args.video:
+        several_saves.film(evaluations[0], settings, args.policy, args.video)
+        print(f"Wrote {printable(args.video)}", file=sys.stderr)
+    return console.TROUBLE if failures else 0
+
+
+def _plot(evaluations: Sequence[Evaluation], path: str | None) -> None:
+    if path is not None:
+        plot.write(evaluations, path)
+        print(f"Wrote {printable(path)}", file=sys.stderr)
+
+
+def _heading(evaluations: Sequence[Evaluation]) -> str:
+    """For example: CartPole-v1, 10 episodes, seed 0"""
+    envs = " and ".join(sorted({evaluation.env for evaluation in evaluations}))
+    count = len(evaluations[0].episodes)
+    heading = f"{printable(envs)}, {count} episode{'s' if count > 1 else ''}, seed {evaluations[0].seed}"
+    cut_short = sum(evaluation.cut_short for evaluation in evaluations)
+    return f"{heading} ({cut_short} cut short by --max-steps)" if cut_short else heading
+
+
+def _summary(evaluation: Evaluation) -> str:
+    lowest, highest = number(min(evaluation.returns)), number(max(evaluation.returns))
+    lines = [
+        _heading([evaluation]),
+        f"return: mean {number(evaluation.mean)}, std {number(evaluation.std)}, range {lowest} to {highest}",
+    ]
+    if evaluation.success_rate is not None:
+        lines.append(f"success rate: {evaluation.success_rate:.0%}")
+    return "\n".join(lines)
+
+
+def _table(evaluations: Sequence[Evaluation]) -> str:
+    columns = {
+        "rank": [str(rank) for rank in range(1, len(evaluations) + 1)],
+        "mean": [f"{each.mean:.2f}" for each in evaluations],
+        "std": [f"{each.std:.2f}" for each in evaluations],
+        "min": [f"{min(each.returns):.2f}" for each in evaluations],
+        "max": [f"{max(each.returns):.2f}" for each in evaluations],
+    }
+    if any(each.success_rate is not None for each in evaluations):
+        columns["success"] = ["" if each.success_rate is None else f"{each.success_rate:.0%}" for each in evaluations]
+    if any(each.step is not None for each in evaluations):
+        columns["step"] = ["" if each.step is None else str(each.step) for each in evaluations]
+    if len({each.env for each in evaluations}) > 1:
+        columns["env"] = [printable(each.env) for each in evaluations]
+
+    aligned = []
+    for title, cells in columns.items():
+        width = max(len(cell) for cell in [title, *cells])
+        aligned.append([cell.rjust(width) for cell in [title, *cells]])
+    aligned.append(["save"] + [printable(each.save or "") for each in evaluations])
+    return "\n".join("  ".join(row) for row in zip(*aligned))

@@ -1,0 +1,56 @@
+"""Play a saved policy in an env, with onnxruntime. Nothing here needs TensorFlow, Baselines or Ray.
+
+one_save, several_saves       from saves to their results
+envs, atari, flattening       the env, as the policy saw it in training
+actor, playing                the policy's actions, and the loop over episodes
+results, video, plot          what comes of it
+"""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from ... import formats
+from ...checkpoint import Checkpoint, PathLike
+from ...errors import CheckpointError
+from ...network import Hints
+from ...storage import files
+from .one_save import Settings, evaluate_save
+from .results import Evaluation
+from .video import check as check_video
+
+__all__ = ["Evaluation", "evaluate"]
+
+
+def evaluate(
+    save: PathLike | Checkpoint,
+    env: object = None,
+    episodes: int = 10,
+    *,
+    seed: int | None = None,
+    sample: bool = False,
+    max_steps: int | None = None,
+    video: PathLike | None = None,
+    progress: bool = False,
+    normalize: PathLike | Checkpoint | None = None,
+    policy: str | None = None,
+    activation: str | None = None,
+    obs_shape: Sequence[int] | None = None,
+) -> Evaluation:
+    """Play a policy for some episodes. The result has their ``returns``, ``mean`` and ``std``.
+
+    ``evaluate("cartpole.ckpt", "CartPole-v1", episodes=20, seed=0).mean``
+
+    ``env`` is an id or an env of gym or Gymnasium, and by default the env that the save records. Actions are the
+    likeliest, unless ``sample`` draws them. ``max_steps`` bounds each episode, and ``video`` is a file for the first.
+    The last four arguments are those of ``export``. Whatever has to be assumed is issued as a CheckpointWarning.
+    """
+    hints = Hints.parse(activation, obs_shape, normalize=normalize)
+    settings = Settings(env, episodes, seed, sample, max_steps, hints)
+    video_path = None if video is None else files.expanded(video)
+    if video_path is not None:
+        check_video(video_path)
+    if isinstance(save, Checkpoint) and policy is not None:
+        raise CheckpointError("a Checkpoint holds one policy; pass policy= to read(), or pass the save's path here")
+    weights = save if isinstance(save, Checkpoint) else formats.read(save, policy)
+    return evaluate_save(weights, settings, video_path, "playing" if progress else None)

@@ -1,0 +1,101 @@
+"""Find the env to play in, and make it show a policy what Baselines showed it in training."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import sys
+from typing import Any, Iterator
+
+from ...checkpoint import Checkpoint
+from ...compat import env_ids, installed_gym
+from ...errors import CheckpointError, require
+from ...network import Hints, fitting, spaces
+from ...network.operations import Policy
+from ...protocols.gym import Env
+from ...run_record import recorded_run
+from . import atari, flattening
+
+
+def recorded_id(weights: Checkpoint) -> str:
+    save = weights.path or "this Checkpoint"
+    run = recorded_run(weights)
+    env_id = run.env if run else _rllib_env(weights)
+    if not env_id:
+        raise CheckpointError(f"{save} does not record its env; name it with --env ID (env=ID)")
+    module = env_id.rpartition(":")[0]
+    if module and module not in sys.modules:
+        # Importing runs code, and a save must not get to choose which.
+        raise CheckpointError(f"{save} records an env that needs the module {module}; to import it, add --env {env_id}")
+    return env_id
+
+
+def _rllib_env(weights: Checkpoint) -> str | None:
+    config = weights.metadata.get("rllib")
+    env_id = config.get("env") if isinstance(config, dict) else None
+    return env_id if isinstance(env_id, str) else None
+
+
+@contextlib.contextmanager
+def opened(env: object) -> Iterator[Env]:
+    """The env of an id or an object, with gym 0.15's API. Only one that is made here is closed afterwards."""
+    if not isinstance(env, str):
+        yield _adapted(env)
+        return
+    if not installed_gym.is_used():
+        require("gymnasium", extra="evaluate", purpose="playing a policy")
+    with contextlib.closing(env_ids.make(env)) as made:
+        yield made
+
+
+def _adapted(env: Any) -> Env:
+    if hasattr(env, "num_envs"):
+        raise CheckpointError("env is a vector of envs; pass a single one, such as env.envs[0], or its id")
+    if not all(hasattr(env, name) for name in ("reset", "step", "observation_space", "action_space")):
+        raise CheckpointError(f"env must be an id or an env of gym or Gymnasium, not a {type(env).__name__}")
+    return env_ids.with_old_api(env)
+
+
+def name_of(env: Env) -> str:
+    spec = getattr(env, "spec", None)
+    return spec.id if spec else type(getattr(env, "unwrapped", env)).__name__
+
+
+def with_spaces(hints: Hints, env: Env) -> Hints:
+    """Add what the env tells of the policy. Its observations tell nothing if they are yet to be preprocessed."""
+    hints = dataclasses.replace(hints, action_space=spaces.describe(env.action_space))
+    if atari.is_atari(env) or flattening.parts_of(env.observation_space):
+        return hints
+    return dataclasses.replace(hints, observation_space=spaces.describe(env.observation_space))
+
+
+def fitted(env: Env, policy: Policy) -> Env:
+    """The env with the preprocessing that this policy needs, or a CheckpointError that gives both shapes."""
+    if atari.needs_preprocessing(env, policy):
+        return atari.WholeGames(env, policy)
+
+    space: Any = env.observation_space
+    if policy.network.observation.parts:
+        fitting.check(policy, spaces.describe(space), None)
+    elif flattening.parts_of(space):
+        _check_shape(policy, (flattening.flat_size(space),), "flattened observations")
+        return flattening.Flattened(env)
+    else:
+        _check_shape(policy, space.shape, "observations")
+        _check_pixels(policy, spaces.describe(space))
+    return env
+
+
+def _check_shape(policy: Policy, shape: tuple[int, ...], what: str) -> None:
+    if tuple(shape) != policy.obs_shape:
+        raise CheckpointError(
+            f"the policy takes observations of shape {list(policy.obs_shape)}, but the env's {what} have the shape "
+            f"{list(shape)}; name the env that it was trained in, or pass evaluate() one with the same wrappers"
+        )
+
+
+def _check_pixels(policy: Policy, space: spaces.Space) -> None:
+    """As whole numbers, pixels between 0 and 1 would all be black."""
+    is_scaled = isinstance(space, spaces.Box) and space.dtype.startswith("float") and space.high.max() <= 1
+    if policy.obs_dtype == "uint8" and is_scaled:
+        raise CheckpointError("the policy takes pixels from 0 to 255, but the env's go up to 1; leave the scaling out")

@@ -1,0 +1,60 @@
+"""From one save to its Evaluation."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError, warn
+from ...exporters import read_policy
+from ...network import Hints
+from ...snapshots import whole_number
+from . import envs, playing, video
+from .actor import Actor
+from .results import Evaluation
+
+SEED_LIMIT = 2**32  # NumPy's global generator takes no more
+
+
+@dataclasses.dataclass
+class Settings:
+    """How to play, whichever the save."""
+
+    env: object = None  # an id, an env, or None for the one that the save records
+    episodes: int = 10
+    seed: int | None = None
+    sample: bool = False
+    max_steps: int | None = None
+    hints: Hints = dataclasses.field(default_factory=Hints)
+
+    def __post_init__(self) -> None:
+        self.episodes = whole_number("episodes", self.episodes, least=1)
+        if self.max_steps is not None:
+            self.max_steps = whole_number("max_steps", self.max_steps, least=1)
+        if self.seed is not None:
+            self.seed = whole_number("seed", self.seed)
+            if self.seed >= SEED_LIMIT:
+                raise CheckpointError(f"seed is {self.seed}; pass a whole number below {SEED_LIMIT}")
+
+
+def evaluate_save(
+    weights: Checkpoint, settings: Settings, video_path: str | None = None, progress_label: str | None = None
+) -> Evaluation:
+    wanted = envs.recorded_id(weights) if settings.env is None else settings.env
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(playing.seeded_globally(settings.seed))
+        env = stack.enter_context(envs.opened(wanted))
+        policy = read_policy(weights, envs.with_spaces(settings.hints, env))
+        if video_path is not None:
+            env = stack.enter_context(video.filmed(env, video_path))  # beneath the preprocessing, to see every frame
+        env = envs.fitted(env, policy)
+        for assumption in policy.assumptions:
+            warn(f"assuming that {assumption}")
+
+        if settings.seed is not None and hasattr(env, "seed"):
+            env.seed(settings.seed)
+        actor = Actor(policy, env.action_space, settings.sample, settings.seed)
+        episodes = playing.play(env, actor, settings.episodes, settings.max_steps, progress_label)
+        name = wanted if isinstance(wanted, str) else envs.name_of(env)
+    return Evaluation(weights.path, name, weights.step, settings.seed, episodes, policy.assumptions)

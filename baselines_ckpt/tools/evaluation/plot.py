@@ -1,0 +1,118 @@
+"""Draw the return against the training step."""
+
+from __future__ import annotations
+
+import io
+import os
+from typing import TYPE_CHECKING, Sequence
+
+from ...errors import CheckpointError, printable, require
+from ...storage import atomic
+from .results import Evaluation, number, ranked
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
+_MAX_MARKED_POINTS = 40
+
+
+def check(path: str) -> None:
+    """Refuse now what would otherwise fail after the episodes have been played."""
+    if _suffix(path) not in _SUFFIXES:
+        raise CheckpointError(f"cannot tell what kind of picture {path} is; end its name with {' or '.join(_SUFFIXES)}")
+    atomic.check_replaceable(path)
+    require("matplotlib", extra="evaluate", purpose="a plot")
+
+
+def write(evaluations: Sequence[Evaluation], path: str) -> None:
+    picture = io.BytesIO()
+    draw(evaluations).savefig(picture, format=_suffix(path)[1:], dpi=150)
+    atomic.write(path, [picture.getvalue()])
+
+
+def draw(evaluations: Sequence[Evaluation]) -> Figure:
+    """A curve for each folder of saves. Where steps cannot tell the saves apart, a row for each save instead."""
+    from matplotlib.figure import Figure  # not pyplot, which would look for a display
+
+    figure = Figure(figsize=(8, 4.5), constrained_layout={"w_pad": 0.1, "h_pad": 0.1})
+    axes = figure.subplots()
+    runs = _by_folder(evaluations)
+    if len(evaluations) > len(runs) and all(_has_distinct_steps(run) for run in runs.values()):
+        _draw_curves(axes, runs)
+        _mark_best(axes, ranked(evaluations)[0])
+        axes.legend(frameon=False, ncol=2, loc="upper center", bbox_to_anchor=(0.5, -0.15))
+    else:
+        figure.set_figheight(min(1.5 + 0.35 * len(evaluations), 60))
+        _draw_rows(axes, ranked(evaluations))
+
+    envs = ", ".join(sorted({evaluation.env for evaluation in evaluations}))
+    episodes = len(evaluations[0].episodes)
+    measure = "one episode each" if episodes == 1 else f"mean and standard deviation of {episodes} episodes"
+    figure.suptitle(f"{_plain(envs)}: {measure}", fontsize=11)
+    axes.grid(alpha=0.25)
+    for side in "top", "right":
+        axes.spines[side].set_visible(False)
+    return figure
+
+
+def _by_folder(evaluations: Sequence[Evaluation]) -> dict[str, list[Evaluation]]:
+    runs: dict[str, list[Evaluation]] = {}
+    for evaluation in evaluations:
+        runs.setdefault(os.path.dirname(evaluation.save or ""), []).append(evaluation)
+    return runs
+
+
+def _has_distinct_steps(run: Sequence[Evaluation]) -> bool:
+    steps = {evaluation.step for evaluation in run}
+    return None not in steps and len(steps) == len(run)
+
+
+def _draw_curves(axes: Axes, runs: dict[str, list[Evaluation]]) -> None:
+    from matplotlib.ticker import EngFormatter, MaxNLocator
+
+    for folder, run in runs.items():
+        run = sorted(run, key=lambda evaluation: evaluation.step or 0)
+        steps = [each.step or 0 for each in run]
+        means = [each.mean for each in run]
+        # The band stops at the returns that were seen, so that it never passes an env's maximum.
+        lows = [max(each.mean - each.std, min(each.returns)) for each in run]
+        highs = [min(each.mean + each.std, max(each.returns)) for each in run]
+        marker = "o" if len(run) <= _MAX_MARKED_POINTS else None
+        (line,) = axes.plot(steps, means, marker=marker, markersize=4, label=_plain(os.path.join(folder or ".", "")))
+        axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.18, lw=0)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set_xlabel("Training step")
+    axes.set_ylabel("Return")
+
+
+def _mark_best(axes: Axes, best: Evaluation) -> None:
+    label = f"best: {number(best.mean)} at step {best.step:,}"
+    axes.plot([best.step or 0], [best.mean], "*", color="black", markersize=11, label=label)
+
+
+def _draw_rows(axes: Axes, evaluations: Sequence[Evaluation]) -> None:
+    rows = range(len(evaluations))
+    means = [evaluation.mean for evaluation in evaluations]
+    deviations = [evaluation.std for evaluation in evaluations]
+    axes.errorbar(means, rows, xerr=deviations, fmt="o", capsize=4)
+    axes.set_yticks(rows)
+    saves = [evaluation.save or "" for evaluation in evaluations]
+    shared_folder = os.path.dirname(os.path.commonprefix(saves))
+    axes.set_yticklabels([_plain(save[len(shared_folder) :].lstrip(os.sep)) for save in saves])
+    axes.set_ylim(len(evaluations) - 0.5, -0.5)  # the best on top
+    axes.set_xlabel("Return")
+
+
+def _plain(name: str) -> str:
+    """A name that fits, and that matplotlib takes neither for a formula nor, by its underscore, for a hidden label."""
+    if len(name) > 48:
+        name = "…" + name[-47:]
+    text = printable(name).replace("$", r"\$")
+    return " " + text if text.startswith("_") else text
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()

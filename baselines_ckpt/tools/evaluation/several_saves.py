@@ -1,0 +1,62 @@
+"""Rank the saves that a command line names."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import NamedTuple, Sequence
+
+from ... import formats
+from ...errors import CheckpointError, abridged, warn
+from ...snapshots import Snapshots
+from .one_save import Settings, evaluate_save
+from .results import Evaluation, ranked
+
+
+class Ranking(NamedTuple):
+    evaluations: list[Evaluation]  # best first
+    #: Why each of the other saves could not play.
+    failures: list[str]
+
+
+def snapshots_in(path: str) -> list[str]:
+    """The saves in a folder of snapshots. Any other path has none."""
+    snapshots = Snapshots(path)
+    if not os.path.isdir(snapshots.folder):
+        return []
+    return [os.path.join(path, os.path.basename(snapshot.path)) for snapshot in snapshots]
+
+
+def rank(paths: Sequence[str], settings: Settings, policy_id: str | None) -> Ranking:
+    """One save that cannot play does not cost the results of the others."""
+    saves: list[str] = []
+    for path in paths:
+        saves += snapshots_in(path) or [path]
+
+    evaluations = []
+    failed: dict[str, list[str]] = {}  # by the reason, which a hundred snapshots may share
+    played = set()
+    for position, save in enumerate(saves, start=1):
+        try:
+            weights = formats.read(save, policy_id)
+            if weights.path not in played:  # a pattern such as *.ckpt* names each of a checkpoint's files
+                played.add(weights.path)
+                evaluations.append(evaluate_save(weights, settings, progress_label=f"save {position}/{len(saves)}"))
+        except CheckpointError as error:
+            failed.setdefault(str(error), []).append(save)
+    if len({evaluation.env for evaluation in evaluations}) > 1:
+        warn("these saves record different envs, so their returns may not compare; --env plays them all in one")
+    return Ranking(ranked(evaluations), [_failure(reason, names) for reason, names in failed.items()])
+
+
+def _failure(reason: str, saves: Sequence[str]) -> str:
+    if len(saves) == 1 and saves[0] in reason:
+        return reason
+    return f"{abridged(saves, 1)}: {reason}"
+
+
+def film(evaluation: Evaluation, settings: Settings, policy_id: str | None, path: str) -> None:
+    """Play the first episode again, which the seed makes the same one."""
+    assert evaluation.save is not None
+    weights = formats.read(evaluation.save, policy_id)
+    evaluate_save(weights, dataclasses.replace(settings, episodes=1), path, progress_label="video")

@@ -1,0 +1,90 @@
+"""Our preprocessing against Baselines' own, frame by frame."""
+
+import importlib.util
+
+import numpy as np
+import pytest
+
+from baselines_ckpt import Checkpoint, evaluate
+from baselines_ckpt.compat import env_ids
+from baselines_ckpt.exporters import read_policy
+from baselines_ckpt.network import Hints, heads, layers, records
+from baselines_ckpt.network.schema import Network, Observation
+from baselines_ckpt.tools.evaluation import atari
+
+from .support import linear
+
+if not any(importlib.util.find_spec(package) for package in ("ale_py", "atari_py")):
+    pytest.skip("needs the extra 'atari'", allow_module_level=True)
+
+BREAKOUT = "BreakoutNoFrameskip-v4"
+
+
+def cnn(actions=4, shape=(84, 84, 4), dtype="uint8"):
+    """It always takes action 0."""
+    chain = (layers.Conv("conv/", (84, 84), "VALID"), layers.Dense("out/"))
+    network = Network(Observation(shape, dtype), heads.Categorical(), policy=chain)
+    shapes = {"conv/w": (1, 1, shape[2], 1), "conv/b": (1,), "out/w": (1, actions), "out/b": (actions,)}
+    arrays = {name: np.zeros(size, "f4") for name, size in shapes.items()}
+    return Checkpoint(arrays, {"network": records.to_json(network)})
+
+
+@pytest.mark.master
+@pytest.mark.parametrize(
+    "game, depth, dtype",
+    [("Breakout", 4, "uint8"), ("Breakout", 1, "float32"), ("MsPacman", 4, "uint8")],  # MsPacman has no FIRE
+)
+def test_a_whole_game_is_baselines_to_the_pixel(game, depth, dtype):
+    pytest.importorskip("tensorflow")
+    from baselines.bench import Monitor
+    from baselines.common.atari_wrappers import make_atari, wrap_deepmind
+
+    seed = 3
+    skipping = make_atari(f"{game}NoFrameskip-v4")
+    skipping.env.override_num_noops = np.random.RandomState(seed).randint(1, 31)
+    monitor = Monitor(skipping, None)
+    theirs = wrap_deepmind(monitor, frame_stack=depth == 4, scale=dtype == "float32")
+    actions = theirs.action_space.n
+    policy = read_policy(cnn(actions, (84, 84, depth), dtype), Hints())
+    ours = atari.WholeGames(env_ids.make(f"{game}NoFrameskip-v4"), policy)
+    theirs.seed(seed)
+    ours.seed(seed)
+
+    random = np.random.RandomState(0)
+    expected, found = theirs.reset(), ours.reset()
+    score, lives_lost, is_over = 0, 0, False
+    while not is_over:
+        np.testing.assert_array_equal(found, np.asarray(expected))
+        action = random.randint(actions)
+        found, reward, is_over, info = ours.step(action)
+        expected, _, done, _ = theirs.step(action)
+        assert done == (is_over or info[atari.LIFE_LOST])
+        if info[atari.LIFE_LOST]:
+            expected = theirs.reset()
+            lives_lost += 1
+        score += reward
+    assert monitor.get_episode_rewards() == [score]
+    assert score > 0 and lives_lost >= 2
+
+
+def test_a_policy_that_never_fires_still_plays_all_its_lives():
+    env = env_ids.make(BREAKOUT)
+    result = evaluate(cnn(), env, 1, seed=0, max_steps=2000)
+    assert (result.cut_short, env.unwrapped.ale.lives()) == (0, 0)
+
+
+def test_frames_are_not_skipped_twice():
+    env = env_ids.make("BreakoutDeterministic-v4")
+    games = atari.WholeGames(env, read_policy(cnn(), Hints()))
+    games.reset()
+    before = env.unwrapped.ale.getEpisodeFrameNumber()
+    games.step(0)
+    assert env.unwrapped.ale.getEpisodeFrameNumber() - before == 4
+    assert atari.steps_per_second(env) == 15
+
+
+def test_a_policy_of_the_raw_screen_gets_it():
+    env = env_ids.make(BREAKOUT)
+    raw = linear(np.zeros((210 * 160 * 3, 4)), observation=Observation((210, 160, 3), "uint8"))
+    evaluate(raw, env, 1, max_steps=5)
+    assert env.unwrapped.ale.getEpisodeFrameNumber() == 5
