@@ -99,9 +99,9 @@ def _draw_rows(axes: Axes, evaluations: Sequence[Evaluation]) -> None:
     deviations = [evaluation.std for evaluation in evaluations]
     axes.errorbar(means, rows, xerr=deviations, fmt="o", capsize=4)
     axes.set_yticks(rows)
-    saves = [evaluation.save or "" for evaluation in evaluations]
-    shared_folder = os.path.dirname(os.path.commonprefix(saves))
-    axes.set_yticklabels([_plain(save[len(shared_folder) :].lstrip(os.sep)) for save in saves])
+    saves = [os.path.abspath(evaluation.save or "") for evaluation in evaluations]
+    shared_folder = os.path.commonpath([os.path.dirname(save) for save in saves])
+    axes.set_yticklabels([_plain(os.path.relpath(save, shared_folder)) for save in saves])
     axes.set_ylim(len(evaluations) - 0.5, -0.5)  # the best on top
     axes.set_xlabel("Return")
 
