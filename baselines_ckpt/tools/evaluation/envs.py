@@ -64,7 +64,8 @@ def name_of(env: Env) -> str:
 def with_spaces(hints: Hints, env: Env) -> Hints:
     """Add what the env tells of the policy. Its observations tell nothing if they are yet to be preprocessed."""
     hints = dataclasses.replace(hints, action_space=spaces.describe(env.action_space))
-    if atari.is_atari(env) or flattening.parts_of(env.observation_space):
+    parts = flattening.parts_of(env.observation_space)
+    if atari.is_atari(env) or (parts and "desired_goal" not in parts):
         return hints
     return dataclasses.replace(hints, observation_space=spaces.describe(env.observation_space))
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Sequence
 from ... import formats
 from ...errors import CheckpointError, abridged, warn
 from ...snapshots import Snapshots
+from ...storage import files
 from .one_save import Settings, evaluate_save
 from .results import Evaluation, ranked
 
@@ -22,7 +23,7 @@ class Ranking(NamedTuple):
 def snapshots_in(path: str) -> list[str]:
     """The saves in a folder of snapshots. Any other path has none."""
     snapshots = Snapshots(path)
-    if not os.path.isdir(snapshots.folder):
+    if not files.is_folder(snapshots.folder):
         return []
     return [os.path.join(path, os.path.basename(snapshot.path)) for snapshot in snapshots]
 
