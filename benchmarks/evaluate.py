@@ -24,7 +24,8 @@ from .common import print_table
 SAVE = Path(__file__).parent.parent / "tests" / "data" / "export" / "cartpole.joblib"
 ENV = "CartPole-v1"
 EPISODES = 10
-ROUNDS = 7
+STOCK_EPISODES = 3  # its speed has no start-up in it, so fewer do
+ROUNDS = 5
 
 
 @lru_cache(maxsize=None)
@@ -48,7 +49,7 @@ def stock_speed():
     model, env = stock_model(), env_ids.make(ENV)
     env.seed(0)
     steps, start = 0, time.process_time()
-    for _ in range(EPISODES):
+    for _ in range(STOCK_EPISODES):
         observation, done = env.reset(), False
         while not done:
             actions, *_ = model.step(observation[None])

@@ -46,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
     seed = random.randrange(1_000_000) if args.seed is None else args.seed
     hints = Hints.parse(args.activation, args.obs_shape, normalize=args.normalize)
     settings = Settings(args.env, args.episodes, seed, args.sample, args.max_steps, hints)
+    args.saves = [files.expanded(save) for save in args.saves]
     if args.video is not None:
         args.video = files.expanded(args.video)
         video.check(args.video)
