@@ -58,7 +58,7 @@ def attach(weights: Checkpoint, data: Mapping[Any, object], pickled_policy: byte
 
     settings: dict[str, object] = {"algorithm": algorithms[0], "policy": _policy(data.get("policy"), pickled_policy)}
     hyperparameters = {}
-    for key, value in {"policy_kwargs": {}, **data}.items():  # releases before 2.4 had no policy_kwargs
+    for key, value in {"policy_kwargs": {}, **data}.items():  # early releases had no policy_kwargs
         if not isinstance(key, str) or key.startswith("_") or key == "policy":
             continue
         # The weights are worth reading whatever lies beside them, so an entry that makes no sense is only left out.

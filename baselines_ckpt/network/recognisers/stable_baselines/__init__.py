@@ -7,9 +7,12 @@ policies    the network that named arrays make up
 
 from __future__ import annotations
 
+import dataclasses
+
 from ....checkpoint import Checkpoint
 from ...errors import UnusableNetwork
 from ...hints import Hints
+from ...layers import ACTIVATIONS
 from ..results import Recognition, Summary
 from . import naming, policies
 from .settings import Settings
@@ -30,12 +33,12 @@ def summarise(weights: Checkpoint) -> Summary:
         return Summary()
     try:
         settings = Settings.from_json(weights.metadata["stable_baselines"])
-        arrays, _ = naming.named(weights, settings)
     except UnusableNetwork:
-        return Summary(network="custom")
-    # Any activation will do, as it is no part of the network's name.
-    policy = policies.Reader(arrays, settings.without_activation(), "relu")
+        return Summary()
     try:
+        arrays, _ = naming.named(weights, settings)
+        # Any activation will do, as it is no part of the network's name.
+        policy = policies.Reader(arrays, dataclasses.replace(settings, act_fun=ACTIVATIONS["relu"]), None)
         policy.network()
     except UnusableNetwork:
         return Summary(settings.full_algorithm, "custom")

@@ -183,8 +183,8 @@ class Reader:
     def _observation(self) -> Observation:
         space, goal_space = self._settings.observation_space, self._settings.goal_space
         if goal_space is not None:
-            sizes = [_shape(goal_space.parts[name]) or (1,) for name in ("observation", "desired_goal")]
-            return Observation.with_goal(sizes[0][0], sizes[1][0])
+            observation, goal = _shape(goal_space.parts["observation"]), _shape(goal_space.parts["desired_goal"])
+            return Observation.with_goal(int(np.prod(observation)), int(np.prod(goal)))
         return Observation(_shape(space), space.dtype if isinstance(space, spaces.Box) else "int32")
 
     def _input(self, scaled: bool) -> list[Layer]:

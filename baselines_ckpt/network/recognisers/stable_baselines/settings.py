@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -62,9 +61,6 @@ class Settings:
                 f"its stable-baselines settings are incomplete or damaged ({str(error)[:80]!a}); "
                 "load it with stable-baselines 2.10 and save it again"
             ) from None
-
-    def without_activation(self) -> Settings:
-        return dataclasses.replace(self, act_fun=None, is_stock=False)
 
     @property
     def full_algorithm(self) -> str:
