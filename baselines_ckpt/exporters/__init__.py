@@ -89,7 +89,7 @@ def _statistics_beside(save: str) -> str | None:
     for folder in (os.path.splitext(save)[0], os.path.dirname(save)):
         for name in _STATISTICS_FILES:
             path = os.path.join(folder, name)
-            if os.path.isfile(path):
+            if files.is_file(path):
                 return path
     return None
 

@@ -107,6 +107,8 @@ class _Builder:
             assert policy.logstd is not None
             logstd = self.node("Expand", self.constant("logstd", policy.logstd), self.node("Shape", scores))
             return {"action": self.run(policy.to_action, scores), "mean": scores, "logstd": logstd, **critic}
+        if isinstance(head, heads.GaussianMean):
+            return {"action": self.run(policy.to_action, scores), "mean": scores, **critic}
         if isinstance(head, heads.QValues):
             return {"action": self.argmax(scores), "q": scores}
         if isinstance(head, heads.Deterministic):
@@ -134,7 +136,7 @@ class _Builder:
             attributes = {} if op.slope is None else {"alpha": op.slope}
             return self.node(_ACTIVATIONS[op.function], x, **attributes)
         if isinstance(op, ops.Arithmetic):
-            operator = {"minimum": "Min", "maximum": "Max"}.get(op.operator, op.operator.title())
+            operator = {"matmul": "MatMul", "minimum": "Min", "maximum": "Max"}.get(op.operator, op.operator.title())
             return self.node(operator, x, self.constant(op.name, op.operand))
         if isinstance(op, ops.Expectation):
             logits = self.node("Reshape", x, np.array([0, -1, len(op.support)], np.int64))

@@ -122,6 +122,8 @@ class _Builder:
             self.root.logstd = self.nn.Parameter(self.tensor(policy.logstd))
             logstd = self.proxy("get_attr", "logstd").expand_as(scores).clone()
             return {"action": self.action(policy, scores), "mean": scores, "logstd": logstd, **critic}
+        if isinstance(head, heads.GaussianMean):
+            return {"action": self.action(policy, scores), "mean": scores, **critic}
         if isinstance(head, heads.QValues):
             return {"action": scores.argmax(-1), "q": scores}
         if isinstance(head, heads.Deterministic):

@@ -39,7 +39,7 @@ def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
         value_width = value.flatten()
 
     head = _fitted_head(network.head, width, value_width)
-    logstd = variables.weight(head.logstd, 1, width)[0] if isinstance(head, heads.Gaussian) else None
+    logstd = variables.row(head.logstd, width) if isinstance(head, heads.Gaussian) else None
     bounds = _bounds_in_use(network, width)
     if bounds is not None and not network.rescale_actions and isinstance(head, heads.Deterministic):
         policy.add_arithmetic("mul", "action_scale", np.array(bounds.high))
@@ -139,6 +139,12 @@ class _Variables:
             raise UnusableNetwork(f"{name} holds no real numbers")
         return array
 
+    def row(self, name: str, width: int) -> np.ndarray:
+        """A vector, which may be stored as a matrix of one row."""
+        if np.ndim(self._arrays.get(self._scope + name, 0)) == 1:
+            return self.weight(name, width)
+        return self.weight(name, 1, width)[0]
+
     def channel_bias(self, name: str, channels: int) -> np.ndarray:
         """Baselines has stored the bias of a convolution in two shapes."""
         if self._arrays[self._scope + name].ndim == 1:
@@ -200,6 +206,10 @@ class _Branch:
             self.add_running_moments(layer)
         elif isinstance(layer, layers.Standardise):
             self.add_standardise(layer)
+        elif isinstance(layer, layers.Projection):
+            matrix = self.variables.weight(layer.scope + "matrix", self.flatten(), None)
+            self.add_arithmetic("matmul", layer.scope + "matrix", matrix)
+            self.shape = matrix.shape[1:]
         else:
             raise NotImplementedError(f"assembly has no case for {layer}")
 

@@ -10,7 +10,7 @@ from .errors import UnusableNetwork
 from .heads import Deterministic
 from .layers import Clip, Layer, Layers, RunningMoments, ScopedLayer, walk
 from .records import from_json
-from .schema import UNREADABLE_GRAPH, Network, UntracedNetwork
+from .schema import OTHER_ACTIONS, UNREADABLE_GRAPH, Network, UntracedNetwork
 
 _KNOWN_LAYERS = "only standard layers"
 
@@ -43,7 +43,7 @@ def difference(saved_metadata: Mapping[str, object], model_metadata: Mapping[str
 def _custom_part(network: Network | UntracedNetwork) -> str | None:
     if isinstance(network, Network):
         return _KNOWN_LAYERS
-    if network.custom is None or network.custom.startswith(UNREADABLE_GRAPH):
+    if network.custom is None or network.custom.startswith((UNREADABLE_GRAPH, OTHER_ACTIONS)):
         return None
     return printable(network.custom[:200])
 

@@ -2,10 +2,14 @@
 
 from ..errors import CheckpointError
 
-# The two remedies that most of them end with.
+# The remedies that most of them end with.
 USE_TF2ONNX = "for a custom network, convert its .meta with tf2onnx as docs/export.md shows"
 SAVE_IT_AGAIN = "load it into its model and save it with baselines_ckpt, which records the network"
 
 
 class UnusableNetwork(CheckpointError):
     """The message is a clause about the save, such as "it lacks pi/w", to follow "cannot export PATH: "."""
+
+
+class UnknownNetwork(UnusableNetwork):
+    """A network of the user's own. ``recognise`` adds the next step, which depends on the kind of save."""

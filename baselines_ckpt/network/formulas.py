@@ -107,6 +107,7 @@ RESIDUAL = [Op("Add", Input("block"), _X)]
 # How an action comes from the tensor "head".
 CATEGORICAL_SAMPLE = Op("ArgMax", Op("Sub", _HEAD, Op("Log", Op("Neg", Op("Log", Input("noise"))))), Number("axis"))
 GAUSSIAN_SAMPLE = _gaussian_sample()
+BERNOULLI_SAMPLE = Op("Less", Input("noise"), Op("Sigmoid", _HEAD))
 GREEDY_ACTION = Op("ArgMax", _HEAD, 1)
 
 DUELING_Q = Op("Add", Input("value"), Op("Sub", Input("advantages"), Op("Mean", Input("advantages"), 1)))

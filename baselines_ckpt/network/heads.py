@@ -86,13 +86,23 @@ class Bernoulli(Head):
 
 @dataclass(frozen=True)
 class Gaussian(Head):
-    """The policy branch gives the mean, and a variable of the shape [1, width] the log of the deviation."""
+    """The policy branch gives the mean, and a variable of the shape [1, width] or [width] the log of the deviation."""
 
     kind = "gaussian"
     logstd: str  # that variable's name, after the network's scope
 
     def outputs(self, width: int) -> list[Port]:
         return _gaussian(width)
+
+
+@dataclass(frozen=True)
+class GaussianMean(Head):
+    """The policy branch gives the mean of a Gaussian whose deviation is not in the save."""
+
+    kind = "gaussian_mean"
+
+    def outputs(self, width: int) -> list[Port]:
+        return [_vector("action", width), _vector("mean", width), _VALUE]
 
 
 @dataclass(frozen=True)

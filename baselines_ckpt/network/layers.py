@@ -109,6 +109,16 @@ class Standardise(ScopedLayer):
 
 
 @dataclass(frozen=True)
+class Projection(ScopedLayer):
+    """Multiplies by the variable ``matrix``, [inputs, outputs], which training leaves alone."""
+
+    kind = "projection"
+
+    def in_words(self) -> str:
+        return "a fixed projection"
+
+
+@dataclass(frozen=True)
 class Activation(Layer):
     """Stored under the name of its function, which is a key of ACTIVATIONS."""
 
@@ -190,6 +200,7 @@ LAYERS = (
     LayerNormLstm,
     RunningMoments,
     Standardise,
+    Projection,
     MaxPool,
     Divide,
     Clip,

@@ -50,7 +50,7 @@ class LayerNorm:
 class Arithmetic:
     """An operation with a constant, which training leaves alone."""
 
-    operator: str  # "add", "sub", "mul", "div", "minimum" or "maximum"
+    operator: str  # "add", "sub", "mul", "div", "matmul", "minimum" or "maximum"
     name: str
     operand: np.ndarray
 

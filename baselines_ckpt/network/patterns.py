@@ -13,7 +13,7 @@ import numpy as np
 
 from ..protocols.tensorflow import Operation, Tensor
 
-_SYNONYMS = {"AddV2": "Add", "BiasAdd": "Add", "VariableV2": "Variable", "VarHandleOp": "Variable"}
+_SYNONYMS = {"AddV2": "Add", "Div": "RealDiv", "BiasAdd": "Add", "VariableV2": "Variable", "VarHandleOp": "Variable"}
 # An operation with another value for one of these attributes computes something else.
 _PLAIN_ATTRIBUTES = {"transpose_a": False, "transpose_b": False, "data_format": b"NHWC", "dilations": [1, 1, 1, 1]}
 
@@ -125,9 +125,12 @@ def operation_type(tensor: Tensor) -> str:
     return _SYNONYMS.get(op.type, op.type)
 
 
-def _single_number(tensor: Tensor) -> float | None:
+def constant(tensor: Tensor) -> np.ndarray | None:
     import tensorflow as tf
 
-    if tensor.op.type != "Const" or tensor.shape.num_elements() != 1:
-        return None
-    return np.nan_to_num(tf.make_ndarray(tensor.op.get_attr("value"))).item()  # JSON has no infinity
+    return tf.make_ndarray(tensor.op.get_attr("value")) if tensor.op.type == "Const" else None
+
+
+def _single_number(tensor: Tensor) -> float | None:
+    value = constant(tensor) if tensor.shape.num_elements() == 1 else None
+    return None if value is None else np.nan_to_num(value).item()  # JSON has no infinity

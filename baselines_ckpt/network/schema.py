@@ -99,3 +99,5 @@ class UntracedNetwork:
 
 #: How ``custom`` begins when the fault may be the tracer's, so that the network could still be an ordinary one.
 UNREADABLE_GRAPH = "a graph that could not be read"
+#: The first release also recorded this of MultiDiscrete and MultiBinary actions.
+OTHER_ACTIONS = "actions that are neither Discrete nor Gaussian"

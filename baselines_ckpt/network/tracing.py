@@ -18,7 +18,7 @@ from ..protocols.tensorflow import Operation, Tensor
 from . import formulas, heads, layers, records
 from .layers import Layer, Layers, Pair, Residual, ScopedLayer
 from .patterns import Match, Op, match, operation_type, source
-from .schema import UNREADABLE_GRAPH, ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
+from .schema import OTHER_ACTIONS, UNREADABLE_GRAPH, ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
 
 
 class Normaliser(Protocol):
@@ -35,7 +35,7 @@ class _Box(Protocol):
     high: np.ndarray
 
 
-class _Custom(Exception):
+class Custom(Exception):
     """The graph holds something that is not a known layer."""
 
 
@@ -63,11 +63,54 @@ def trace(
         if "head" in tensors:
             network = _Tracer(present).network(observation)
             return dataclasses.replace(network, vec_normalize=vec_normalize, action_bounds=action_bounds)
-    except _Custom as culprit:
+    except Custom as culprit:
         custom = str(culprit)
     except Exception as error:  # an odd graph may cost the export, but never the save
         custom = f"{UNREADABLE_GRAPH} ({type(error).__name__})"
     return UntracedNetwork(observation, vec_normalize, action_bounds, custom)
+
+
+def trace_back(head: heads.Head, policy: Tensor, value: Tensor | None) -> Network:
+    """The network from a placeholder to these tensors, in a graph that does not name its inputs. Raises Custom."""
+    tracer = _Tracer({})
+    start = source(policy)
+    while start.op.type != "Placeholder":
+        _, start = tracer.last_layer(start)
+    observation = Observation(tuple(start.shape.as_list()[1:]), start.dtype.name)
+    if None in observation.shape:
+        raise Custom("observations of no fixed shape")
+    return tracer.between(start, _Ends(head, source(policy), None if value is None else source(value)), observation)
+
+
+def distribution(scores: Tensor, action: Tensor) -> heads.Head | None:
+    """The head, if the action is drawn from the scores as one of Baselines' distributions does it."""
+    known = {"head": scores}
+    gaussian = match(formulas.GAUSSIAN_SAMPLE, action, known)
+    if gaussian:
+        return heads.Gaussian(gaussian.variables["logstd"].op.name)
+    if match(formulas.CATEGORICAL_SAMPLE, action, known):
+        return heads.Categorical()
+    if match(formulas.BERNOULLI_SAMPLE, action, known):
+        return heads.Bernoulli()
+    return _multi_categorical(scores, action)
+
+
+def _multi_categorical(scores: Tensor, action: Tensor) -> heads.Head | None:
+    """Baselines splits the scores, draws from each part, stacks the choices and casts them to int32."""
+    if action.op.type != "Cast" or action.op.inputs[0].op.type != "Pack":
+        return None
+    choices = list(action.op.inputs[0].op.inputs)
+    sizes = []
+    for index, choice in enumerate(choices):
+        found = match(formulas.CATEGORICAL_SAMPLE, choice)
+        if found is None:
+            return None
+        part = found.inputs["head"]
+        is_next_part = part.op.type == "SplitV" and (part.value_index, len(part.op.outputs)) == (index, len(choices))
+        if not is_next_part or source(part.op.inputs[0]) is not scores:
+            return None
+        sizes.append(part.shape.as_list()[-1])
+    return heads.MultiCategorical(tuple(sizes))
 
 
 def _vec_normalize(normaliser: Normaliser | None) -> VecNormalize | None:
@@ -96,7 +139,7 @@ class _Tracer:
         self.tensors = {name: source(tensor) for name, tensor in tensors.items()}
         # What makes a layer of each match. A pattern comes before those that it is a special case of.
         self.rules: list[tuple[Sequence[Op], Callable[[Match], Layer]]] = [
-            (formulas.DENSE, lambda found: layers.Dense(_scope(found))),
+            (formulas.DENSE, lambda found: layers.Dense(layer_scope(found))),
             (formulas.CONV, _conv),
             (formulas.ACTIVATION, _activation),
             (formulas.LEAKY_RELU, _leaky_relu),
@@ -104,15 +147,17 @@ class _Tracer:
             (formulas.DIVIDE, lambda found: layers.Divide(found.numbers["divisor"])),
             (formulas.CLIP, lambda found: layers.Clip(found.numbers["low"], found.numbers["high"])),
             (formulas.ONE_HOT, lambda found: layers.OneHot(int(found.numbers["depth"]))),
-            (formulas.LAYER_NORM, lambda found: layers.LayerNorm(_scope(found))),
-            (formulas.RUNNING_MOMENTS, lambda found: layers.RunningMoments(_scope(found))),
+            (formulas.LAYER_NORM, lambda found: layers.LayerNorm(layer_scope(found))),
+            (formulas.RUNNING_MOMENTS, lambda found: layers.RunningMoments(layer_scope(found))),
         ]
         for formula in formulas.LSTM:
             self.rules.append(([formula.output], functools.partial(self.lstm, formula)))
         self.rules.append((formulas.RESIDUAL, self.residual))
 
     def network(self, observation: Observation) -> Network:
-        ends, start = self.ends(), self.tensors["observation"]
+        return self.between(self.tensors["observation"], self.ends(), observation)
+
+    def between(self, start: Tensor, ends: _Ends, observation: Observation) -> Network:
         policy = self.layers_between(start, ends.policy)
         if ends.value is None:
             return _with_common_scope(Network(observation, ends.head, policy=policy))
@@ -126,15 +171,13 @@ class _Tracer:
 
     def ends(self) -> _Ends:
         head, action, value = self.tensors["head"], self.tensors["action"], self.tensors.get("value")
-        gaussian = match(formulas.GAUSSIAN_SAMPLE, action, {"head": head})
-        if gaussian:
-            return _Ends(heads.Gaussian(gaussian.variables["logstd"].op.name), head, value)
-        if match(formulas.CATEGORICAL_SAMPLE, action, {"head": head}):
-            return _Ends(heads.Categorical(), head, value)
+        drawn = distribution(head, action)
+        if drawn is not None:
+            return _Ends(drawn, head, value)
         if action is head:
             return _Ends(heads.Deterministic(), head, None)  # ddpg's critic judges actions, not states
         if value is not None or not match(formulas.GREEDY_ACTION, action, {"head": head}):
-            raise _Custom("actions that are neither Discrete nor Gaussian")
+            raise Custom(OTHER_ACTIONS)
         dueling = match(formulas.DUELING_Q, head)
         if dueling:
             return _Ends(heads.Dueling(), dueling.inputs["advantages"], dueling.inputs["value"])
@@ -154,19 +197,28 @@ class _Tracer:
                 found = match(pattern, output)
                 if found:
                     return make_layer(found), found.inputs["x"]
-        raise _Custom(f"the operation {operation_type(output)}")
+        raise Custom(f"the operation {operation_type(output)}")
 
     def lstm(self, formula: formulas.LstmFormula, found: Match) -> Layer:
-        is_fed = all(found.inputs[name] is self.tensors.get(name) for name in ("state", "mask"))
-        if not is_fed or not match(formula.next_state, self.tensors["next_state"], found.inputs, found.variables):
-            raise _Custom("a recurrent state that is not one LSTM's")
-        return layers.LayerNormLstm(_scope(found)) if formula.has_layer_norm else layers.Lstm(_scope(found))
+        if self.tensors:
+            is_fed = all(found.inputs[name] is self.tensors.get(name) for name in ("state", "mask"))
+            next_state = self.tensors.get("next_state")
+            is_known = is_fed and next_state is not None and _is_next_state(formula, found, next_state)
+        else:  # a saved graph does not name them
+            is_known = all(found.inputs[name].op.type == "Placeholder" for name in ("state", "mask"))
+        if not is_known:
+            raise Custom("a recurrent state that is not one LSTM's")
+        return layers.LayerNormLstm(layer_scope(found)) if formula.has_layer_norm else layers.Lstm(layer_scope(found))
 
     def residual(self, found: Match) -> Layer:
         try:
             return Residual(self.layers_between(found.inputs["x"], found.inputs["block"]))
-        except _Custom:
-            raise _Custom("the operation Add") from None
+        except Custom:
+            raise Custom("the operation Add") from None
+
+
+def _is_next_state(formula: formulas.LstmFormula, lstm: Match, tensor: Tensor) -> bool:
+    return match(formula.next_state, tensor, lstm.inputs, lstm.variables) is not None
 
 
 def _activation(found: Match) -> Layer:
@@ -180,7 +232,7 @@ def _leaky_relu(found: Match) -> Layer:
 
 def _conv(found: Match) -> Layer:
     op = found.operations["Conv2D"]
-    return layers.Conv(_scope(found), _height_and_width(op, "strides"), _padding(op))
+    return layers.Conv(layer_scope(found), _height_and_width(op, "strides"), _padding(op))
 
 
 def _max_pool(found: Match) -> Layer:
@@ -191,21 +243,21 @@ def _max_pool(found: Match) -> Layer:
 def _height_and_width(op: Operation, attribute: str) -> Pair:
     batch, height, width, channels = op.get_attr(attribute)
     if batch != 1 or channels != 1:
-        raise _Custom(f"an unusual window in {op.type}")
+        raise Custom(f"an unusual window in {op.type}")
     return height, width
 
 
 def _padding(op: Operation) -> str:
     padding = op.get_attr("padding").decode()
     if padding == "EXPLICIT":
-        raise _Custom(f"an unusual window in {op.type}")
+        raise Custom(f"an unusual window in {op.type}")
     return padding
 
 
-def _scope(found: Match) -> str:
+def layer_scope(found: Match) -> str:
     scopes = {_scope_of(variable.op.name) for variable in found.variables.values()}
     if len(scopes) != 1:
-        raise _Custom("a layer with variables from several scopes")
+        raise Custom("a layer with variables from several scopes")
     return scopes.pop()
 
 

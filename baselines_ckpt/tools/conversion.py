@@ -8,12 +8,12 @@ from typing import Mapping
 from .. import formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import warn
+from ..exporters import targets
 from ..live import matching
 from ..network import roles
 from ..storage import files
 from .naming import named_like
 
-_EXPORT_SUFFIXES = (".onnx", ".pt2")
 # Names that other tools would take for their own formats. Baselines' users give joblib files any other name.
 _FOREIGN_SUFFIXES = (".h5", ".hdf5", ".keras", ".pb", ".tflite", ".zip", ".npy", ".mat", ".json", ".msgpack", ".gguf")
 
@@ -50,7 +50,7 @@ def target_of(destination: PathLike, format: str | None) -> formats.Destination:
     if files.is_folder(typed):
         return target
     mismatch = f"{target.path} will be a {target.format} save, whatever its name says"
-    if suffix in _EXPORT_SUFFIXES:
+    if suffix in targets.suffixes():
         warn(f"{mismatch}; convert moves only weights, and `baselines-ckpt export` writes a network that runs")
     elif suffix in _FOREIGN_SUFFIXES:
         warn(f"{mismatch}; convert writes no {suffix} files, only {', '.join(formats.WRITABLE)}")

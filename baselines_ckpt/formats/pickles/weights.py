@@ -11,8 +11,12 @@ from ...errors import CheckpointError, NoWeights
 from ..parts import archive, compression, record
 from ..parts.source import Source
 from ..tf_checkpoint import INDEX, v1, v2
-from . import joblib, running_statistics, stable_baselines, unpickle
+from . import joblib, nested, running_statistics, stable_baselines, unpickle
 from .inert import BYTES, Inert, is_refused_array
+
+# What her's actions depend on, besides its weights.
+_HER_SETTINGS = ("max_u", "clip_obs", "norm_clip", "relative_goals")
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def recognises(source: Source) -> bool:
@@ -34,6 +38,9 @@ def read(source: Source) -> Checkpoint:
     if isinstance(top, Inert) and isinstance(top.state, dict) and isinstance(top.state.get("tf"), list):
         weights = _arrays(top.state["tf"])
         weights.metadata["algorithm"] = "her"
+        settings = {name: top.state[name] for name in _HER_SETTINGS if isinstance(top.state.get(name), (int, float))}
+        if settings:  # JSON has no infinity
+            weights.metadata["her"] = {name: min(value, _LARGEST_FLOAT32) for name, value in settings.items()}
         return _labelled(weights, "her", "her's DDPG")
     return record.attach(_labelled(_arrays(top), "joblib", None), ours)
 
@@ -74,6 +81,10 @@ def _arrays(top: object) -> Checkpoint:
             arrays[name] = value
         else:
             left_out.append(str(name))
+    if isinstance(top, dict) and left_out and not any(nested.is_tensor(array) for array in arrays.values()):
+        deeper = nested.find(top)
+        if deeper is not None:
+            return deeper
     if isinstance(top, dict) and arrays:
         return Checkpoint(arrays, left_out=left_out)
     if left_out:  # in a list, one missing array would shift all the others

@@ -6,15 +6,15 @@ import dataclasses
 from typing import Callable, NamedTuple
 
 from ...checkpoint import Checkpoint
-from ...errors import CheckpointError
-from .. import fitting, spaces
+from ...errors import CheckpointError, abridged
+from .. import fitting, meta_graph, spaces
 from ..assembly import assemble
-from ..errors import SAVE_IT_AGAIN, UnusableNetwork
+from ..errors import SAVE_IT_AGAIN, USE_TF2ONNX, UnknownNetwork, UnusableNetwork
 from ..heads import Deterministic
 from ..hints import Hints
 from ..operations import Policy
 from ..schema import ActionBounds, VecNormalize
-from . import baselines, recorded, stable_baselines
+from . import baselines, her, recorded, stable_baselines, stock
 from .results import Recognition, Summary
 
 
@@ -29,7 +29,8 @@ class Family(NamedTuple):
 FAMILIES = [
     Family(recorded.recognise, recorded.summarise),
     Family(stable_baselines.recognise, stable_baselines.summarise),
-    Family(baselines.recognise, baselines.summarise),
+    Family(her.recognise, her.summarise),
+    Family(stock.recognise, baselines.summarise),
 ]
 
 
@@ -49,7 +50,8 @@ def recognise(weights: Checkpoint, hints: Hints) -> Policy:
         recognition = _completed(_ask_families(weights, hints), hints)
         policy = _assemble(recognition)
     except UnusableNetwork as reason:
-        raise CheckpointError(f"cannot export {weights.path or 'these weights'}: {reason}") from None
+        advice = f"; {_next_step(weights)}" if isinstance(reason, UnknownNetwork) else ""
+        raise CheckpointError(f"cannot export {weights.path or 'these weights'}: {reason}{advice}") from None
     hints.check(policy)
     fitting.check(policy, hints.observation_space, hints.action_space)
     algorithm = recognition.algorithm or summarise(weights).algorithm
@@ -61,7 +63,21 @@ def _ask_families(weights: Checkpoint, hints: Hints) -> Recognition:
         recognition = family.recognise(weights, hints)
         if recognition is not None:
             return recognition
-    raise CheckpointError("this save has no names to tell its policy by; name it first with convert --like")
+    shapes = abridged([str(list(array.shape)) for array in weights.values()], 8)
+    raise UnusableNetwork(
+        f"it has no names, and its shapes ({shapes}) do not single out a stock policy; "
+        f"name it with convert --like and a named save of the same network, or {SAVE_IT_AGAIN}"
+    )
+
+
+def _next_step(weights: Checkpoint) -> str:
+    """What to do with a network of the user's own. Only a ckpt has the graph that tf2onnx needs."""
+    is_ours = "network" in weights.metadata
+    if meta_graph.beside(weights) is not None:
+        return USE_TF2ONNX if is_ours else "convert its .meta with tf2onnx --checkpoint, as docs/export.md shows"
+    if is_ours:
+        return 'load it into its model, save that with format="ckpt", and use tf2onnx as docs/export.md shows'
+    return f'{SAVE_IT_AGAIN}; with format="ckpt", tf2onnx can convert even one that export cannot (docs/export.md)'
 
 
 def _completed(recognition: Recognition, hints: Hints) -> Recognition:

@@ -6,10 +6,12 @@ import itertools
 import re
 from typing import Iterable, Iterator
 
+import numpy as np
+
 from ...checkpoint import Checkpoint
 from ...errors import abridged
-from .. import heads, records, roles
-from ..errors import SAVE_IT_AGAIN, USE_TF2ONNX, UnusableNetwork
+from .. import heads, records, roles, spaces
+from ..errors import SAVE_IT_AGAIN, UnknownNetwork, UnusableNetwork
 from ..hints import Hints
 from ..layers import (
     ACTIVATIONS,
@@ -23,6 +25,7 @@ from ..layers import (
     LayerNormLstm,
     Lstm,
     MaxPool,
+    OneHot,
     Residual,
     RunningMoments,
 )
@@ -35,6 +38,7 @@ _ALGORITHMS = [
     (r"(^|/)a2c_model/", "a2c"),
     (r"(^|/)acer_model/", "acer"),
     (r"(^|/)acktr_model/", "acktr"),
+    (r"^pi/mean/w$", "acktr"),
     (r"(^|/)q_func/", "deepq"),
     (r"(^|/)main/pi/", "her"),
     (r"^actor/(dense|mlp_fc0)/", "ddpg"),
@@ -43,7 +47,24 @@ _ALGORITHMS = [
     (r"^pi/(pol|logits)", "ppo1"),
 ]
 # Neither acting nor judging a state uses these.
-_UNUSED = re.compile(r"(^|/)(ret_rms/\w+|eps|param_noise_scale|param_noise_threshold|global_step)$")
+_UNUSED = re.compile(r"(^|/)(ret_rms/\w+|eps|param_noise_scale|param_noise_threshold|global_step|stepsize)$")
+# A variable that only one kind of model has. The group is the model's scope.
+_LANDMARKS = {
+    "deepq": r"(.*?)q_func/.*",
+    "ddpg": r"(.*?)actor/dense/kernel",
+    "ppo1": r"(.*)pol/final/kernel",
+    "old ppo1": r"(.*)polfinal/(?:w|kernel)",
+    "old acktr": r"(|.*/)pi/mean/w",
+    "actor-critic": r"(.*)(?:vf|q)/w",
+}
+_MAX_LISTED = 20  # names in one message
+
+DISCRETE = "the action space is Discrete"
+NOT_NORMALISED = "observations were not normalised in training (the save has no statistics)"
+OLD_ACKTR = (
+    "you do what acktr of 2017 did outside its network: join each standardised observation to the one before it, "
+    "and stretch actions from [-1, 1] to the bounds"
+)
 
 # The convolutions of the network in DeepMind's Nature paper, of which Baselines' other ones take the first few.
 _NATURE_KERNELS = [(8, 8), (4, 4), (3, 3)]
@@ -54,22 +75,30 @@ _SCALE_PIXELS = Divide(255.0)
 _CLIP = Clip(-5.0, 5.0)
 
 
-def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
-    if not weights.named:
-        return None
-    guess = _Guess(weights, hints.activation)
+def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
+    guess = _Guess(weights, hints)
+    guess.set_aside_users_variables()
     if guess.left_over or guess.head is None:
-        reason = describe_left_over(weights) or "it has no policy"
-        raise UnusableNetwork(f"it is not one of Baselines' networks: {reason}; {USE_TF2ONNX}")
+        reason = f"these variables are left over: {abridged(list(guess.left_over), _MAX_LISTED)}"
+        raise UnknownNetwork(f"{_likeness(weights)}: {reason if guess.left_over else 'it has no policy'}")
     if guess.obstacle:
         raise UnusableNetwork(f"{guess.obstacle}; {SAVE_IT_AGAIN}")
+    return _recognition(guess, guess.head, weights)
 
+
+def outline(weights: Checkpoint, hints: Hints) -> Recognition | None:
+    """The guess even if variables are left over: enough to find the policy's last layers in a graph."""
+    guess = _Guess(weights, hints)
+    return None if guess.head is None else _recognition(guess, guess.head, weights)
+
+
+def _recognition(guess: _Guess, head: heads.Head, weights: Checkpoint) -> Recognition:
     # A model that could not be traced has still recorded what its env told.
     known = records.recorded(weights.metadata)
-    observation = guess.observation(known.observation.shape if known.observation else hints.obs_shape)
+    observation = guess.observation(known.observation.shape if known.observation else None)
     network = Network(
         observation=known.observation or observation,
-        head=guess.head,
+        head=head,
         shared=tuple(guess.shared),
         policy=tuple(guess.policy),
         value=None if guess.value is None else tuple(guess.value),
@@ -79,17 +108,24 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
     return Recognition(network, guess.arrays, tuple(guess.assumptions), _algorithm(weights), guessed=True)
 
 
+def _likeness(weights: Checkpoint) -> str:
+    algorithm = _algorithm(weights)
+    if algorithm is None:
+        return "it is not one of Baselines' networks"
+    return f"it looks like a save of {algorithm}, but is not one of Baselines' networks"
+
+
 def summarise(weights: Checkpoint) -> Summary:
     if not weights.named:
         return Summary()
-    guess = _Guess(weights)
+    guess = _Guess(weights, Hints())
     return Summary(_algorithm(weights), None if guess.left_over else guess.name)
 
 
 def describe_left_over(weights: Checkpoint) -> str | None:
     """A clause that lists the variables for which Baselines' networks have no place, if there are any."""
-    names = list(_Guess(weights).left_over)
-    return f"these variables are left over: {abridged(names, 20)}" if names else None
+    names = list(_Guess(weights, Hints()).left_over)
+    return f"these variables are left over: {abridged(names, _MAX_LISTED)}" if names else None
 
 
 def _algorithm(weights: Checkpoint) -> str | None:
@@ -118,7 +154,7 @@ class _Guess:
     guess covers the save only if nothing is left over and there is no ``obstacle``.
     """
 
-    def __init__(self, weights: Checkpoint, activation: str | None = None) -> None:
+    def __init__(self, weights: Checkpoint, hints: Hints) -> None:
         self.arrays = roles.policy_part(weights)
         self.head: heads.Head | None = None
         self.shared: list[Layer] = []
@@ -129,20 +165,46 @@ class _Guess:
         self.assumptions: list[str] = []
         self.left_over = dict.fromkeys(name for name in self.arrays if not _UNUSED.search(name))  # an ordered set
 
-        self._activation = activation
+        self._hints = hints
+        self._activation = hints.activation
+        self._scopes: tuple[str, ...] = ()  # what the names of the model's variables start with
         self._takes_pixels = False
         self._first_weight_shape: tuple[int, ...] = ()
         self._moments_shape: tuple[int, ...] | None = None
 
-        self._take("ob_rms/", "mean", "std", "count")
+        self._vec_normalize()
         self._read_model()
 
-    def observation(self, given_shape: tuple[int, ...] | None) -> Observation:
+    def set_aside_users_variables(self) -> None:
+        """Ignore what is left over outside the model, if it is no second model or statistic and can all be listed."""
+        names = [name for name in self.left_over if not name.startswith(self._scopes)]
+        if self.head is None or not 0 < len(names) <= _MAX_LISTED:
+            return
+        for name in names:
+            is_landmark = any(re.fullmatch(landmark, name) for landmark in _LANDMARKS.values())
+            if is_landmark or (roles.role(name) == roles.NORMALISATION and not name.startswith("adversary/")):
+                return
+        self._take("", *names)
+        self._assume(f"the policy does not use {', '.join(names)}")
+
+    def observation(self, recorded_shape: tuple[int, ...] | None) -> Observation:
+        space = self._hints.observation_space
+        if isinstance(space, spaces.Discrete) and self._first_weight_shape[:1] == (space.n,):
+            self.shared.insert(0, OneHot(space.n))
+            return Observation((), "int64")
+
+        given_shape = recorded_shape
+        if given_shape is None:
+            given_shape = self._hints.obs_shape or self._shape_from_env()
         statistics_shape = self._moments_shape
+        if statistics_shape is None and self._hints.statistics is not None:
+            statistics_shape = self._hints.statistics.mean.shape
+            if not self._takes_pixels and (np.prod(statistics_shape),) != self._first_weight_shape[:1]:
+                statistics_shape = self._first_weight_shape[:1]  # so that the error blames the statistics
         if statistics_shape is None and "ob_rms/mean" in self.arrays:
             statistics_shape = self.arrays["ob_rms/mean"].shape
         if statistics_shape is None:
-            self._assume("observations were not normalised in training (the save has no statistics)")
+            self._assume(NOT_NORMALISED)
         if self._takes_pixels:
             self._assume("pixels are uint8 and the network divides them by 255")
 
@@ -153,21 +215,39 @@ class _Guess:
             self._assume(f"an observation has the shape {','.join(map(str, shape))} (--obs-shape)")
         return Observation(shape, "uint8" if self._takes_pixels else "float32")
 
+    def _shape_from_env(self) -> tuple[int, ...] | None:
+        """None if the first weight does not fit it, as that of an Atari policy does not fit the raw frames."""
+        space = self._hints.observation_space
+        if not isinstance(space, spaces.Box):
+            return None
+        if self._takes_pixels:
+            return space.shape if space.shape[2:] == self._first_weight_shape[2:3] else None
+        return space.shape if (space.low.size,) == self._first_weight_shape[:1] else None
+
     # Whole models
 
+    def _vec_normalize(self) -> None:
+        scopes = [name[: -len("mean")] for name in self.arrays if re.fullmatch(r"(.*/)?ob_rms/mean", name)]
+        if len(scopes) == 1 and self._take(scopes[0], "mean", "std", "count"):
+            unscoped = {"ob_rms/" + name: self.arrays[scopes[0] + name] for name in ("mean", "std")}
+            self.arrays = self.arrays.replace({**self.arrays, **unscoped})
+
     def _read_model(self) -> None:
-        # A variable that only one kind of model has. The group is the model's scope.
-        landmarks = [
-            (r"(.*?)q_func/.*", self._deepq),
-            (r"(.*?)actor/dense/kernel", self._ddpg),
-            (r"(.*)pol/final/kernel", self._ppo1),
-            (r"(.*)(?:vf|q)/w", self._actor_critic),
-        ]
-        for landmark, read in landmarks:
+        readers = {
+            "deepq": self._deepq,
+            "ddpg": self._ddpg,
+            "ppo1": self._ppo1,
+            "old ppo1": self._old_ppo1,
+            "old acktr": self._old_acktr,
+            "actor-critic": self._actor_critic,
+        }
+        for kind, landmark in _LANDMARKS.items():
             for name in self.arrays:
                 found = re.fullmatch(landmark, name)
                 if found:
-                    read(found[1])
+                    scope = found[1]
+                    self._scopes = (scope,) if scope else ("pi/", "vf/", "q/", "q_func/", "actor/", "pol")
+                    readers[kind](scope)
                     return
 
     def _actor_critic(self, scope: str) -> None:
@@ -194,6 +274,23 @@ class _Guess:
         self.value = self._ppo1_branch(scope + "vf/")
         self.head = self._distribution(scope + "pol/")
 
+    def _old_ppo1(self, scope: str) -> None:
+        """Until 2018 its branches had no scopes of their own: polfc1, vffc1 and so on."""
+        self.name = "mlp"
+        self.shared = self._running_moments(scope + "obfilter/")
+        self.policy = self._ppo1_branch(scope + "pol")
+        self.value = self._ppo1_branch(scope + "vf")
+        self.head = self._distribution(scope)
+
+    def _old_acktr(self, scope: str) -> None:
+        critic = [name for name in self.left_over if name.startswith(scope + "vf/")]
+        self._take("", *critic)  # it also takes the time and the action's distribution, and is not exported
+        self.name = "mlp"
+        hidden = self._present(_counted(scope + "pi/h", start=1))
+        self.policy = self._hidden_layers(scope + "pi/", hidden, default="tanh") + self._dense(scope + "pi/mean/")
+        self.head = self._distribution(scope + "pi/")
+        self._assume(OLD_ACKTR)
+
     def _ppo1_branch(self, scope: str) -> list[Layer]:
         hidden = self._present(_counted(scope + "fc", start=1))
         return self._hidden_layers(scope, hidden, default="tanh") + self._dense(scope + "final/")
@@ -201,7 +298,15 @@ class _Guess:
     def _distribution(self, scope: str) -> heads.Head:
         if self._take(scope, "logstd"):
             return heads.Gaussian(scope + "logstd")
-        self._assume("the action space is Discrete")
+        space = self._hints.action_space
+        if isinstance(space, spaces.Box):
+            return heads.GaussianMean()
+        if isinstance(space, spaces.MultiDiscrete):
+            return heads.MultiCategorical(space.sizes)
+        if isinstance(space, spaces.MultiBinary):
+            return heads.Bernoulli()
+        if space is None:
+            self._assume(DISCRETE)
         return heads.Categorical()
 
     def _deepq(self, scope: str) -> None:

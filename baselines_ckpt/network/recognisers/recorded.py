@@ -6,11 +6,11 @@ import dataclasses
 import re
 
 from ...checkpoint import Checkpoint
-from .. import records, roles
-from ..errors import USE_TF2ONNX, UnusableNetwork
+from .. import records, roles, spaces
+from ..errors import UnknownNetwork, UnusableNetwork
 from ..hints import Hints
 from ..layers import ScopedLayer
-from ..schema import Network, UntracedNetwork
+from ..schema import OTHER_ACTIONS, Network, UntracedNetwork
 from . import baselines
 from .results import Recognition, Summary
 
@@ -26,10 +26,14 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
         return None
 
     reason = f"its network has {network.custom}"
+    if network.custom == OTHER_ACTIONS:
+        if isinstance(hints.action_space, (spaces.MultiDiscrete, spaces.MultiBinary)):
+            return None
+        reason += " (if they are MultiDiscrete or MultiBinary, name the env with --env)"
     left_over = baselines.describe_left_over(weights)
     if left_over:
         reason += f", and {left_over}"
-    raise UnusableNetwork(f"{reason}; {USE_TF2ONNX}")
+    raise UnknownNetwork(reason)
 
 
 def summarise(weights: Checkpoint) -> Summary:
