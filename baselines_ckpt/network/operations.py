@@ -5,7 +5,7 @@ Kernels and images are channels first here, as ONNX and torch want them.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Mapping, Sequence, Union
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from .heads import Head, Port
 from .layers import Activation, Clip, OneHot, Pair
 from .schema import Network
+from .spaces import Space
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,11 @@ class Policy:
     #: Clauses that follow "assuming that".
     assumptions: tuple[str, ...] = ()
     algorithm: str | None = None
+    #: The env's spaces, if the user has named one.
+    observation_space: Space | None = None
+    action_space: Space | None = None
+    #: Those that the save records, under Baselines' names.
+    hyperparameters: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def observation_inputs(self) -> list[Port]:

@@ -12,6 +12,7 @@ from ..assembly import assemble
 from ..errors import SAVE_IT_AGAIN, USE_TF2ONNX, UnknownNetwork, UnusableNetwork
 from ..heads import Deterministic
 from ..hints import Hints
+from ..hyperparameters import recorded_hyperparameters
 from ..operations import Policy
 from ..schema import ActionBounds, VecNormalize
 from . import baselines, her, recorded, stable_baselines, stock
@@ -55,7 +56,14 @@ def recognise(weights: Checkpoint, hints: Hints) -> Policy:
     hints.check(policy)
     fitting.check(policy, hints.observation_space, hints.action_space)
     algorithm = recognition.algorithm or summarise(weights).algorithm
-    return dataclasses.replace(policy, assumptions=recognition.assumptions, algorithm=algorithm)
+    return dataclasses.replace(
+        policy,
+        assumptions=recognition.assumptions,
+        algorithm=algorithm,
+        observation_space=hints.observation_space,
+        action_space=hints.action_space,
+        hyperparameters=recorded_hyperparameters(weights),
+    )
 
 
 def _ask_families(weights: Checkpoint, hints: Hints) -> Recognition:

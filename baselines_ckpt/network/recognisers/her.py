@@ -84,8 +84,8 @@ def _with_names(weights: Checkpoint) -> Checkpoint:
     depth, rest = divmod(len(weights) - len(names), 8)
     if depth < 1 or rest:
         raise UnknownNetwork(f"its {len(weights)} arrays are not those of her's own actor and critic")
-    for number in range(depth):
-        names += [f"main/pi/_{number}/kernel", f"main/pi/_{number}/bias"]
+    for network, number in itertools.product(("pi", "Q"), range(depth)):
+        names += [f"main/{network}/_{number}/kernel", f"main/{network}/_{number}/bias"]
     return weights.replace(dict(zip(names, weights.values())))
 
 
