@@ -22,6 +22,10 @@ class NoWeights(CheckpointError):
     """A file that is no save, as opposed to a damaged one."""
 
 
+class Unreachable(CheckpointError):
+    """A URL that cannot be read, listed or written just now. That says nothing about the save at it."""
+
+
 class CheckpointWarning(UserWarning):
     """The call succeeded, but perhaps not as its caller assumed."""
 

@@ -210,7 +210,7 @@ class Snapshots:
         if self._verified.get(snapshot) == states:
             return True
         try:
-            suspects = _not_finite(formats.read(snapshot))
+            suspects = _not_finite(formats.read_exactly(_file_of(snapshot)))
         except CheckpointError as error:
             warn(f"this snapshot does not count among those kept: {error}")
             return False
@@ -235,13 +235,16 @@ def _not_finite(weights: Checkpoint) -> set[str]:
     return {name for name, array in weights.items() if not np.isfinite(array).all()}
 
 
+def _file_of(snapshot: Snapshot) -> str:
+    return snapshot.path + _INDEX if snapshot.path.endswith(".ckpt") else snapshot.path
+
+
 def _file_states(snapshot: Snapshot) -> list[tuple[int, int]]:
     """When each of its files was written, and how large it is."""
     states = []
     for suffix in (_INDEX, _DATA) if snapshot.path.endswith(".ckpt") else ("",):
         with contextlib.suppress(FileNotFoundError):
-            status = os.stat(snapshot.path + suffix)
-            states.append((status.st_mtime_ns, status.st_size))
+            states.append(files.time_and_size(snapshot.path + suffix))
     return states
 
 

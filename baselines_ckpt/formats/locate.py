@@ -156,9 +156,7 @@ def _not_found(path: str) -> str:
     if _existing(prefix + META, prefix + DATA) or (member and files.is_file(path)):
         return f"{prefix}{INDEX} is missing, and a checkpoint cannot be read without it; copy all of its files"
 
-    folder = path
-    while folder and not files.is_folder(folder):
-        folder = os.path.dirname(folder)
+    folder = files.nearest_folder(path)
     saves = saves_in(folder)
     if not saves:
         return f"there is no save at {path}; {files.absolute(folder)} holds none, so check the path"

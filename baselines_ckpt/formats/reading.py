@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..checkpoint import Checkpoint, PathLike
-from ..errors import CheckpointError, NoWeights
+from ..errors import CheckpointError, NoWeights, Unreachable
 from ..storage import files
 from . import locate, other_files, registry, tf_checkpoint
 from .parts import buffers
@@ -19,8 +19,9 @@ def read(path: PathLike, policy: str | None = None) -> Checkpoint:
 
     ``policy`` picks one of the policies in an RLlib checkpoint.
     """
+    path = files.expanded(path)
     try:
-        return read_exactly(locate.find(files.expanded(path)), policy)
+        return read_exactly(locate.find(path), policy)
     except OSError as error:
         raise CheckpointError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
@@ -30,6 +31,8 @@ def read_exactly(file: str, policy: str | None = None) -> Checkpoint:
     name = locate.shown(file)
     try:
         weights = _read(Source.at(file, policy))
+    except Unreachable:
+        raise
     except CheckpointError as error:
         raise type(error)(f"cannot read {name}: {error}") from error
     except OSError as error:

@@ -75,6 +75,20 @@ def chosen_format(path: PathLike, format: str | None) -> str | None:
     return _requested_format(format) or _suffix_format(files.expanded(path))
 
 
+def overrules_default(path: PathLike, format: str | None) -> bool:
+    """Whether a model's save gets a chosen format. A suffix whose library is missing chooses none."""
+    if _requested_format(format):
+        return True
+    by_suffix = _suffix_format(files.expanded(path))
+    if by_suffix is None:
+        return False
+    try:
+        registry.BY_NAME[by_suffix].require_extra()
+    except CheckpointError:
+        return False
+    return True
+
+
 def _requested_format(format: str | None) -> str | None:
     return known_format(format) or _configured or known_format(os.environ.get(_VARIABLE) or None, f" in {_VARIABLE}")
 
@@ -129,6 +143,7 @@ def _unless_library_is_missing(format: str, path: str, default: str) -> str | No
 def check_writable(target: Destination) -> None:
     """Fail now if a later ``store`` would for want of a folder, of permission or of a library."""
     format = registry.BY_NAME[target.format]
+    atomic.check_access(target.file)
     with atomic.locked(target.file):
         format.check_replaceable(target.path)
     format.require_extra()

@@ -7,6 +7,7 @@ from typing import Any, Mapping, Sequence
 from .. import formats, live
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
+from ..storage import files, rescue
 from . import matching, network_check
 
 
@@ -44,9 +45,15 @@ def save(
     ``metadata`` holds JSON values to store beside the weights.
     """
     adapter = live.adapt(model, policy)
-    destination = formats.destination(path, format, adapter.default_format)
-    store(adapter, destination, policy_only, metadata)
-    return destination.path
+    path = files.expanded(path)
+
+    def save_to(place: str) -> str:
+        destination = formats.destination(place, format, adapter.default_format)
+        store(adapter, destination, policy_only, metadata)
+        return destination.path
+
+    with rescue.kept_on_failure(path, save_to):
+        return save_to(path)
 
 
 def store(

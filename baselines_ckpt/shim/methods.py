@@ -10,6 +10,7 @@ from ..live import transfer
 from ..live.baselines import binding_of, session_adapter
 from ..live.matching import LoadReport
 from ..protocols.tensorflow import Session, Variable
+from ..storage import files, rescue
 from ..training import signals
 from . import views
 
@@ -42,12 +43,20 @@ def save(
 def pypi_save(model: object, save_path: PathLike, **options: Any) -> str:
     """As ``save``. With no format chosen it writes a list, which is all that 0.1.5's own ``load`` can read."""
     binding = binding_of(model)
-    if binding is None or binding.chosen_format or formats.chosen_format(save_path, options.get("format")):
+    if binding is None or binding.chosen_format or formats.overrules_default(save_path, options.get("format")):
         return save(model, save_path, **options)
     adapter = binding.adapter()
     weights = transfer.capture(adapter)
     trainable = [weights[name] for name, slot in adapter.slots().items() if slot.trainable]
-    return formats.write(save_path, Checkpoint.unnamed(trainable, weights.metadata))
+    unnamed = Checkpoint.unnamed(trainable, weights.metadata)
+
+    def save_to(place: PathLike) -> str:
+        destination = formats.destination(place, None, "joblib")
+        formats.store(destination, unnamed)
+        return destination.path
+
+    with rescue.kept_on_failure(files.expanded(save_path), save_to):
+        return save_to(save_path)
 
 
 def load(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
 from .. import formats
@@ -30,18 +29,18 @@ class Tree:
         self._format = format
         if not files.is_folder(self._source):
             raise CheckpointError(f"{self._source} is not a folder; --recursive needs one")
-        top = Path(self._source).resolve()
-        if Path(self._destination).resolve() in (top, *top.parents):
+        top, output = files.resolved(self._source), files.resolved(self._destination)
+        if os.path.join(top, "").startswith(os.path.join(output, "")):
             raise CheckpointError(f"{self._destination} holds the sources, which must not change; name a new folder")
         self.files = list(self._walk())
         # Each real path that is spoken for, and the source that it belongs to.
-        self._owners = {os.path.realpath(file): file for file in self.files}
+        self._owners = {files.resolved(file): file for file in self.files}
 
     def _walk(self) -> Iterator[str]:
         unreadable: list[OSError] = []
-        output = os.path.realpath(self._destination)
-        for folder, below, names in os.walk(self._source, onerror=unreadable.append):
-            below[:] = sorted(name for name in below if os.path.realpath(os.path.join(folder, name)) != output)
+        output = files.resolved(self._destination)
+        for folder, below, names in files.walk(self._source, unreadable.append):
+            below[:] = sorted(name for name in below if files.resolved(os.path.join(folder, name)) != output)
             if rllib.claims(folder):
                 below.clear()
                 yield folder
@@ -53,8 +52,8 @@ class Tree:
     def convert(self, file: str, read: Callable[[str], Checkpoint], force: bool) -> Outcome:
         try:
             weights, target = read(file), self._target(file)
-            owner = self._owners.setdefault(os.path.realpath(target.file), file)
-            if owner != file or os.path.realpath(file) == os.path.realpath(target.file):
+            owner = self._owners.setdefault(files.resolved(target.file), file)
+            if owner != file or files.resolved(file) == files.resolved(target.file):
                 raise CheckpointError(f"{target.path} belongs to {owner}; convert {weights.path} by itself")
             if _holds(target, weights):
                 return Outcome(DONE)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import os
 import statistics
 import sys
 import time
@@ -16,6 +15,7 @@ from typing import Any, Callable, Iterator, NoReturn
 from ..errors import CheckpointError, warn
 from ..live import Adapter, transfer
 from ..run_record import RunRecord
+from ..storage import files
 from . import changes, generators, logs, ranks, side_files
 from .learner import Diverged, Learner, ModelInRun, State, arrays_of_state, check_finite
 from .rules import Ending
@@ -96,7 +96,7 @@ class Attempt:
         if self._load and not self.resumes:
             report = transfer.load(model, weights, rename=self._load.rename, only=self._load.only)
             if weights.path and self._load.only is None and not changes.has_no_place(weights, report):
-                self._origin = os.path.abspath(weights.path)
+                self._origin = files.absolute(weights.path)
             return
         changes.check_network(weights, self.record, model)
         if self._saves:

@@ -17,7 +17,7 @@ import google_crc32c
 import numpy as np
 
 from ..errors import CheckpointError
-from ..storage import atomic
+from ..storage import atomic, files
 
 #: One entry of a buffer: an array or a number for each column.
 Row = Dict[str, Any]
@@ -59,7 +59,7 @@ def write(path: str, buffer: Buffer, run_id: str, step: int) -> None:
 def header_of(path: str) -> dict[str, Any]:
     """Empty if there is no such file, or none that this release reads."""
     try:
-        with open(path, "rb") as file:
+        with files.opened(path) as file:
             header = json.loads(next(_records(file), b""))
     except (OSError, ValueError):
         return {}
@@ -69,7 +69,7 @@ def header_of(path: str) -> dict[str, Any]:
 def read_into(path: str, buffer: Buffer) -> None:
     """Add the saved rows. If the file is damaged, those before the damage have been added, and are sound."""
     try:
-        with open(path, "rb") as file:
+        with files.opened(path) as file:
             records = _records(file)
             next(records)
             for record in records:

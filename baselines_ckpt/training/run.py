@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextvars
-import os
 from types import TracebackType
 
 from .. import formats
@@ -22,8 +21,8 @@ class Run:
     ...     model = ppo2.learn(network="cnn", env=env, total_timesteps=10**7)
 
     Args:
-        save_path: where the last save goes. With None nothing is saved, and the last two arguments only set the
-            defaults of ``model.save``.
+        save_path: the path or URL of the last save. With None nothing is saved, and the last two arguments only
+            set the defaults of ``model.save``.
         save_every: steps between periodic saves, which go into ``SAVE_PATH.snapshots``.
         keep_last, keep_best: how many of those to keep. With neither, all are kept.
         resume: go on with the newest experiment at ``save_path``, if there is one.
@@ -41,8 +40,8 @@ class Run:
         save_format: str | None = None,
         policy_only: bool = False,
     ) -> None:
-        # Absolute, because a script may change its folder before it trains. A trailing slash is kept.
-        self.save_path = None if save_path is None else os.path.join(os.getcwd(), files.expanded(save_path))
+        # Absolute, because a script may change its folder before it trains.
+        self.save_path = None if save_path is None else files.anchored(files.expanded(save_path))
         self.save_every = None if save_every is None else whole_number("save_every", save_every, least=1)
         self.keep_last = None if keep_last is None else whole_number("keep_last", keep_last)
         self.keep_best = None if keep_best is None else whole_number("keep_best", keep_best)

@@ -9,11 +9,12 @@ import numpy as np
 
 from .. import formats
 from ..checkpoint import Checkpoint
-from ..errors import CheckpointError, CheckpointWarning, abridged, warn
+from ..errors import CheckpointError, CheckpointWarning, Unreachable, abridged, warn
+from ..formats.tf_checkpoint import INDEX
 from ..live import Adapter
 from ..run_record import recorded_run
 from ..snapshots import Snapshots
-from ..storage import atomic, files
+from ..storage import atomic, files, rescue
 from .rules import Ending, Fate, Found, fate_of
 from .run import Run
 
@@ -75,19 +76,34 @@ class Saves:
         with atomic.locked(folder):
             if any(found.flaw is None and found.started != started for found in snapshots):
                 aside = _free_name(self.stem + ".earlier-{}" + _SNAPSHOTS)
-                os.rename(folder, aside)
+                atomic.rename({folder: aside}, INDEX)
                 warn(f"the snapshots of an earlier experiment are now in {aside}")
                 return
             for found in snapshots:
                 if found.flaw is not None:
                     aside = _free_name(os.path.join(folder, "passed-over-{}."))
-                    for file in files.starting_with(found.path):
-                        os.rename(file, aside + os.path.basename(file))
+                    members = files.starting_with(found.path)
+                    atomic.rename({file: aside + os.path.basename(file) for file in members}, INDEX)
                     warn(f"the snapshot that could not be used is now {aside}{os.path.basename(found.path)}")
 
     def write_last(self, model: Adapter, policy_only: bool, ending: Ending) -> bool:
         """Write the run's last save, unless the rule forbids that. Return whether it was written."""
         target, weights = self.destination, model.get(policy_only)
+        meta_graph = model.meta_graph(policy_only) if target.format == "ckpt" else None
+
+        def store_at(path: str) -> str:
+            formats.store(target._replace(path=path), weights, meta_graph)
+            return path
+
+        with rescue.kept_on_failure(target.path, store_at):
+            may_write = self._make_room(weights, ending)
+            if may_write:
+                store_at(target.path)
+        return may_write
+
+    def _make_room(self, weights: Checkpoint, ending: Ending) -> bool:
+        """Set aside the save that is in the way, if the rule asks for that. Return False if it must stay."""
+        target = self.destination
         if _is_there(target):
             # It is read again, since another job may have written there while this one trained.
             existing, old_weights = _examine(target)
@@ -99,7 +115,6 @@ class Saves:
                 suffix = ".ckpt" if target.path.endswith(".ckpt") else ""
                 aside = formats.set_aside(target, _free_name(_stem(target.path) + ".earlier-{}") + suffix)
                 warn(f"the save that was at {target.path} is kept as {aside}")
-        formats.store(target, weights, model.meta_graph(policy_only) if target.format == "ckpt" else None)
         return True
 
 
@@ -127,6 +142,8 @@ def _is_there(place: formats.Destination) -> bool:
 def _examine(place: formats.Destination) -> tuple[Found, Checkpoint | None]:
     try:
         weights = formats.read_exactly(place.file)
+    except Unreachable:  # the save may well be sound, and the furthest
+        raise
     except CheckpointError as error:
         return Found(place.path, flaw=str(error)), None
     diverged = diverged_arrays(weights)

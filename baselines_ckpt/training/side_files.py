@@ -1,4 +1,4 @@
-"""Where a run keeps its replay buffers. Each rank has its own, in a file on its own disk."""
+"""Where a run keeps its replay buffers. Each rank has its own, in a file on its own disk or at the run's URL."""
 
 from __future__ import annotations
 
@@ -33,8 +33,11 @@ def read_buffer(stem: str, buffer: replay.Buffer, run_id: str, step: int) -> Non
 
 
 def discard_buffer(stem: str, run_id: str) -> None:
-    if replay.header_of(_path(stem)).get("run") == run_id:
-        atomic.discard(_path(stem))
+    try:
+        if replay.header_of(_path(stem)).get("run") == run_id:
+            atomic.discard(_path(stem))
+    except CheckpointError as error:
+        warn(f"the run is saved, but its old replay buffer may be left: {error}")
 
 
 def _path(stem: str) -> str:

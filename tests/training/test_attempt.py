@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError, CheckpointWarning, Run, Snapshots, read, write
-from baselines_ckpt.formats import record
+from baselines_ckpt.formats.parts import record
 
 from .learners import Killed, history, saves_below, train
 

@@ -40,6 +40,21 @@ def is_founded_on(save, other):
     return save[0][: len(other[0])] == other[0] and save[1] >= other[1]
 
 
+def start(path, number, event):
+    options = {**event, **event["snapshots"]}
+    del options["snapshots"]
+    with contextlib.suppress(SystemExit, Killed, CheckpointError):
+        train(path, start=number, **options)
+
+
+def assert_nothing_is_lost(before, after, path, number, event):
+    last = after.get(path, ((), ()))[0]
+    ended_a_run = len(last) == event["total"] and number in last
+    for file, save in before.items():
+        survives = any(is_founded_on(other, save) for other in after.values())
+        assert survives or (file == path and ended_a_run), f"start {number} lost {file.name}"
+
+
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.lists(STARTS | STARTS.map(dict) | DAMAGE, min_size=3, max_size=8))
 def test_the_rule_holds_after_each_event(events):
@@ -51,16 +66,6 @@ def test_the_rule_holds_after_each_event(events):
             if isinstance(event, int):
                 for file in itertools.islice(before, event, event + 1):
                     os.truncate(file, file.stat().st_size // 2)
-                continue
-
-            options = {**event, **event["snapshots"]}
-            del options["snapshots"]
-            with contextlib.suppress(SystemExit, Killed, CheckpointError):
-                train(path, start=number, **options)
-
-            after = trained_saves(folder)
-            last = after.get(path, ((), ()))[0]
-            ended_a_run = len(last) == event["total"] and number in last
-            for file, save in before.items():
-                survives = any(is_founded_on(other, save) for other in after.values())
-                assert survives or (file == path and ended_a_run), f"start {number} lost {file.name}"
+            else:
+                start(path, number, event)
+                assert_nothing_is_lost(before, trained_saves(folder), path, number, event)
