@@ -113,8 +113,7 @@ def in_user_mode(function: Callable[..., Result]) -> Callable[..., Result]:
         modes = sys.modules.get(MODES)
         if modes is None:  # Nothing has left user mode, and an env's worker process need not import TensorFlow.
             return function(*args, **kwargs)
-        with modes.user():
-            return function(*args, **kwargs)
+        return modes.call_as_user(function, args, kwargs)
 
     return wrapper
 

@@ -25,7 +25,7 @@ class _FromGymnasium(adapters.FromGymnasium):
 
 class FilterObservation(wrappers.FilterObservation):
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _filter_keys=tuple(state["observation_space"].spaces))
+        self.__dict__.update(state, _filter_keys=tuple(state["observation_space"].spaces))
 
 
 class FlattenObservation(wrappers.FlattenObservation):

@@ -54,6 +54,7 @@ _RENAMED = {
     "uint0": "uintp",
     "unicode_": "str_",
 }
+_NUMPY_VALUES = (np.ndarray, np.generic)
 _IS_NUMPY_2 = int(np.__version__.split(".")[0]) >= 2
 
 NINF = -np.inf
@@ -94,6 +95,8 @@ def __dir__() -> list[str]:
 
 def array(object: object, dtype: DTypeLike | None = None, copy: bool | None = True, **options: Any) -> np.ndarray:
     """`copy=False` meant "only if needed", and rows of different lengths made an array of objects."""
+    if not copy and dtype is None and not options and isinstance(object, _NUMPY_VALUES):
+        return np.asarray(object)  # deepq's buffer does this a hundred times a step.
     if not copy and _IS_NUMPY_2:
         copy = None
     try:
@@ -127,7 +130,10 @@ def in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bo
 
 
 def reshape(a: ArrayLike, newshape: Any = None, order: Any = "C", *, shape: Any = None) -> np.ndarray:
-    return np.reshape(a, shape if newshape is None else newshape, order)
+    shape = shape if newshape is None else newshape
+    if type(a) is np.ndarray and order == "C":  # Baselines reshapes every feed, and the method is the quick way.
+        return a.reshape(shape)
+    return np.reshape(a, shape, order)
 
 
 def _taking_any_iterable(join: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:

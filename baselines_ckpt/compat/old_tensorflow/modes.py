@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from typing import Iterator
+from typing import Callable, Iterator, TypeVar
 
 import tensorflow as tf
 from tensorflow.python.eager import context
@@ -20,6 +20,8 @@ try:
     from tensorflow.python.ops import resource_variables_toggle
 except ImportError:  # TensorFlow 2.13, the last for Python 3.8
     resource_variables_toggle = variable_scope
+
+Result = TypeVar("Result")
 
 
 class _Thread(threading.local):
@@ -68,14 +70,22 @@ def v1() -> Iterator[None]:
         thread.in_v1, thread.user_is_eager = before
 
 
-@contextlib.contextmanager
-def user() -> Iterator[None]:
-    """Go back to the behaviour that the thread had when it called Baselines."""
-    was_in_v1 = thread.in_v1
-    back_to_eager = was_in_v1 and thread.user_is_eager
+def call_as_user(function: Callable[..., Result], args: tuple[object, ...], kwargs: dict[str, object]) -> Result:
+    """Call a function in the behaviour that the thread had when it called Baselines."""
+    if not thread.in_v1:
+        return function(*args, **kwargs)
+    # This is `context.eager_mode()` written out. Its layers of generators cost as much as a step of a small env.
+    state = context.context()._thread_local_data
+    switches = context.context().context_switches
+    was_eager, back_to_eager = state.is_eager, thread.user_is_eager
     thread.in_v1 = False
+    if back_to_eager:
+        state.is_eager = True
+        switches.push(False, context.eager_mode, None)
     try:
-        with context.eager_mode() if back_to_eager else contextlib.nullcontext():
-            yield
+        return function(*args, **kwargs)
     finally:
-        thread.in_v1 = was_in_v1
+        if back_to_eager:
+            switches.pop()
+            state.is_eager = was_eager
+        thread.in_v1 = True
