@@ -66,6 +66,11 @@ setup(
         "box2d": ["Box2D==2.3.10" + LEGACY, "gymnasium[box2d]" + CURRENT],
         "mujoco": MUJOCO,
         "evaluate": [*ENVS, "imageio-ffmpeg", "matplotlib", "onnx", "onnxruntime"],
+        # Python 3.7 has no wheel of mpi4py, and pip would compile it before mpich is there. It takes a second command.
+        "mpi": ["mpich", "mpi4py>=4.1" + CURRENT],
+        "s3": ["s3fs>=2023.1"],  # without a bound, pip settles for a release of 2020
+        "gcs": ["gcsfs>=2023.1"],
+        "sb3": ["stable-baselines3>=2", "sb3-contrib>=2"],
         "onnx": ["onnx"],
         "torch": ["torch"],
         "torchrl": ["torchrl"],

@@ -47,7 +47,9 @@ def test_the_signature_is_the_real_one(section):
     ids=name_in,
 )
 def test_the_call_runs(section, tmp_path):
-    imported = re.findall(r"(?m)^(?:import|from) (\w+)", code_in(section).replace("from baselines ", "from tensorflow "))
+    imported = re.findall(
+        r"(?m)^(?:import|from) (\w+)", code_in(section).replace("from baselines ", "from tensorflow ")
+    )
     for library in set(imported) & set(LIBRARIES):
         if importlib.util.find_spec(library) is None:
             pytest.skip(f"{library} is not installed")

@@ -25,6 +25,10 @@ class Adapter(abc.ABC):
     def get(self, policy_only: bool) -> Checkpoint:
         """The current weights, in arrays that later training does not change."""
 
+    def peek(self, policy_only: bool) -> Checkpoint | None:
+        """The current weights in the model's own memory, for a caller that copies them. None if it cannot lend them."""
+        return None
+
     @abc.abstractmethod
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         """Assign some of the slots. Each value already has its slot's shape and dtype."""

@@ -37,10 +37,10 @@ class ModuleAdapter(Adapter):
         return slots
 
     def get(self, policy_only: bool) -> Checkpoint:
-        arrays = {}
-        for name, tensor in self._tensors().items():
-            arrays[name] = state_dict.to_array(name, tensor).copy()
-        return Checkpoint(arrays)
+        return Checkpoint({name: array.copy() for name, array in self.peek(policy_only).items()})
+
+    def peek(self, policy_only: bool) -> Checkpoint:
+        return Checkpoint({name: state_dict.to_array(name, tensor) for name, tensor in self._tensors().items()})
 
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         tensors = self._tensors()

@@ -22,6 +22,7 @@ _NOT_IN_THE_SAVE = {
     NORMALISATION: "the model normalises but the save has no statistics for {}; the policy may act badly",
     POLICY: "the save has no values for {}, which the model did not create; they keep theirs",
 }
+_GAILS_DISCRIMINATOR = "adversary/fully_connected_2/weights"
 _NOT_IN_THE_MODEL = {
     NORMALISATION: "the save is normalised ({}) but this model or its env is not; the policy may act badly",
     POLICY: "the model has no place for the saved weights {}; check that it is the network that was saved",
@@ -35,6 +36,8 @@ def warnings_for_absent(names: Sequence[str]) -> list[str]:
 
 def warnings_for_unused(names: Sequence[str]) -> list[str]:
     """For the saved names that the model has no place for. Spare optimizer state is harmless, and gets none."""
+    if _GAILS_DISCRIMINATOR in names:  # gail saves it beside the policy, and plays without it
+        names = [name for name in names if not name.startswith("adversary/")]
     return _warnings_by_role(names, _NOT_IN_THE_MODEL)
 
 
