@@ -11,6 +11,7 @@ from .formats import locate
 from .live import transfer
 from .protocols.ray import Trainable
 from .snapshots import Snapshots
+from .storage import files
 
 __all__ = ["snapshot_callback"]
 
@@ -48,7 +49,7 @@ def snapshot_callback(
     top_folder = Snapshots(folder, keep_last, keep_best, mode=mode).folder
     source = None
     if start_from is not None:
-        source = os.path.abspath(locate.find(locate.expanded(start_from)))
+        source = files.absolute(locate.find(files.expanded(start_from)))
     base: Any = require("ray.rllib.algorithms.callbacks", extra="rllib", purpose="the callback").DefaultCallbacks
 
     class SnapshotCallback(base):

@@ -23,7 +23,7 @@ def running(num_cpus=1):
     with local_ray(num_cpus), contextlib.ExitStack() as built:
 
         def build(config):
-            algorithm = config.build_algo() if CURRENT else config.build()
+            algorithm = config.build_algo() if hasattr(config, "build_algo") else config.build()
             built.callback(algorithm.stop)
             return algorithm
 

@@ -26,6 +26,9 @@ class MeanStdFilter(Protocol):
 
 class Policy(Protocol):
     agent_connectors: object  # None if connectors are turned off
+    observation_space: object
+    action_space: object
+    config: object
 
     def get_weights(self) -> Weights: ...
     def set_weights(self, weights: Weights) -> None: ...
@@ -39,13 +42,21 @@ class RolloutWorker(Protocol):
 # The new API stack
 
 
+class RLModule(Protocol):
+    config: object  # in Ray 2.6, the one argument that it was made with
+
+    def unwrapped(self) -> RLModule: ...
+    def get_ctor_args_and_kwargs(self) -> tuple[tuple[object, ...], Mapping[str, object]]: ...
+
+
 class MultiRLModule(Protocol):
     def keys(self) -> Collection[str]: ...
-    def __getitem__(self, module_id: str) -> object: ...
+    def __getitem__(self, module_id: str) -> RLModule: ...
 
 
 class ConnectorPipeline(Protocol):
     connectors: Sequence[object]
+    input_observation_space: object
 
 
 class MeanStdConnector(Protocol):

@@ -181,6 +181,17 @@ def test_a_single_file_gives_each_policy_its_own_filter(tmp_path):
     assert_same(read(path, "1"), {**NAMED, **parts[0], **parts[1], **parts[2]})
 
 
+class DefaultConfig(dict):
+    pass
+
+
+def test_the_config_in_a_single_file_of_ray_2_0_is_recorded(tmp_path):
+    config = DefaultConfig(env="FrozenLake-v1", lr=0.1, model={"fcnet_activation": "relu"})
+    worker = {"filters": {}, "state": {"default": NAMED}, "policy_config": config}
+    (tmp_path / "checkpoint-1").write_bytes(pickle.dumps({"worker": pickle.dumps(worker)}))
+    assert read(tmp_path).metadata["rllib"] == {"env": "FrozenLake-v1", "fcnet_activation": "relu", "has_config": True}
+
+
 def test_evolution_strategies_keep_a_vector_and_a_filter_at_the_top(tmp_path):
     (tmp_path / "checkpoint-1").write_bytes(pickle.dumps({"weights": FLAT, "filter": MeanStdFilter(RunningStat(4))}))
     (tmp_path / "checkpoint-1.tune_metadata").touch()

@@ -1,7 +1,10 @@
 """One policy out of an RLlib checkpoint, read without Ray. Only that policy's files and its filter's are opened.
 
-``layout`` knows where RLlib puts its files, ``weights`` what is in them, and ``observation_filter`` how a filter's
-statistics become arrays.
+layout, state_files    where RLlib puts its files, and how to open one
+weights, configs       where in them a policy's weights are, and where its config and its spaces
+observation_filter     how a filter's statistics become arrays
+settings, spaces       how a config and a space become JSON
+objects                one view of live objects, serialised ones and pickled ones
 """
 
 from .layout import claims, recognises

@@ -15,7 +15,7 @@ from ..parts.source import Source
 
 MSGPACK_SUFFIXES = (".msgpack", ".msgpck")
 MODULES = ("learner_group", "learner", "rl_module")
-_SUFFIXES = (".pkl", *MSGPACK_SUFFIXES)
+_SUFFIXES = (".pkl", *MSGPACK_SUFFIXES, ".pt")  # Ray 2.38's module_state.pt is a pickle of arrays, and no torch file
 _POLICY_STEMS = ("policy_state", "module_state")
 _MARKERS = ("rllib_checkpoint.json", "class_and_ctor_args.pkl")
 _NUMBERED = re.compile(r"checkpoint-\d+")
@@ -62,6 +62,8 @@ def _is_state_file(file: str) -> bool:
         return False
     # Anyone may call a pickle policy_state.pkl, so that name needs a second sign.
     marked = any(files.is_file(join(dirname(file), marker)) for marker in _MARKERS)
+    if suffix == ".pt":
+        return marked and not files.head(file).startswith(b"PK")
     return marked or suffix != ".pkl" or bool(_POLICY_STATE.match(files.head(file)))
 
 
@@ -105,3 +107,21 @@ def policy_files(folder: str) -> dict[str, str]:
     if own and _is_state_file(own):
         return {basename(folder): own}
     return {}
+
+
+def top_of_module(module_folder: str) -> str | None:
+    """On the new API stack, the folder of the checkpoint that a module lies in, unless it was taken out."""
+    top = dirname(module_folder)
+    for name in reversed(MODULES):
+        if basename(top) != name:
+            return None
+        top = dirname(top)
+    return top
+
+
+def pipeline_folder(top: str) -> str | None:
+    """On the new API stack, the folder of the connectors between the env and the modules."""
+    for folder in (join(top, "env_runner", "env_to_module_connector"), join(top, "env_to_module_connector")):
+        if files.is_folder(folder):
+            return folder
+    return None

@@ -6,13 +6,12 @@ A filter holds one running statistic for each part of an observation, and a stat
 
 from __future__ import annotations
 
-import base64
 from typing import Any, Collection, Iterator, Mapping, Sequence, TypeVar
 
 import numpy as np
 
-from ..parts import compression, npy
 from ..pickles.inert import Inert
+from . import objects
 
 SCOPE = "observation_filter"
 #: Our name for each array, its dtype, and the attributes of RunningStat that have held it, newest first.
@@ -49,7 +48,7 @@ def arrays(statistics: Mapping[str, Sequence[Mapping[str, object]]]) -> dict[str
     for scope, states in statistics.items():
         for part, state in zip(part_scopes(scope, len(states)), states):
             for name, dtype, attributes in FIELDS:
-                found[f"{part}/{name}"] = _array(_first_present(state, attributes), dtype)
+                found[f"{part}/{name}"] = np.array(objects.array(_first_present(state, attributes)), dtype)
     return found
 
 
@@ -84,12 +83,3 @@ def _leaves(nest: Any) -> Iterator[Any]:
         else:
             yield item
     raise ValueError("the filter has too many parts")
-
-
-def _array(value: object, dtype: type) -> np.ndarray:
-    if isinstance(value, str):  # to_state() spells an array as a .npy file, compressed and in Base64
-        packed = memoryview(base64.b64decode(value))
-        value = npy.decode(compression.decompressed(packed, len(packed)))
-    if not isinstance(value, (int, np.ndarray, np.generic)):
-        raise ValueError("a statistic of the filter is missing")
-    return np.array(value, dtype)

@@ -5,9 +5,8 @@ A state is ``Any`` here: it is whatever some release of RLlib pickled, and a sur
 
 from __future__ import annotations
 
-import re
-from os.path import basename, dirname, join
-from typing import Any, Collection, Mapping
+from os.path import basename, dirname
+from typing import Any, Collection, NamedTuple
 
 import numpy as np
 
@@ -17,9 +16,13 @@ from ...storage import files
 from ..parts import buffers
 from ..parts.source import Source
 from ..pickles import unpickle
-from . import layout, observation_filter
+from . import configs, layout, observation_filter, settings, state_files
+from .settings import Settings
 
-_NUMERIC = re.compile(r"[<>|][biufc]\d+")
+
+class _Filter(NamedTuple):
+    statistics: dict[str, np.ndarray]
+    options: Settings
 
 
 def read(source: Source) -> Checkpoint:
@@ -82,18 +85,20 @@ def _read_policy(folder: str, by_policy: dict[str, str], policy: str | None) -> 
     alone = is_policy_folder and basename(dirname(folder)) not in ("policies", "rl_module")
     chosen = choose(by_policy, None if alone else policy)
     file = by_policy[chosen]
-    state = _load(file)
+    state = state_files.load(file)
     if layout.stem(file) == "policy_state":
-        weights, statistics = state["weights"], _old_stack_filter(state, dirname(file))
+        weights, found = state["weights"], _old_stack_filter(state, dirname(file))
+        config = configs.of_policy_state(state)
     else:
-        weights, statistics = state, _new_stack_filter(dirname(file))
-    return _assembled(weights, statistics, None if alone else chosen)
+        weights, found = state, _new_stack_filter(dirname(file))
+        config = configs.of_module_folder(dirname(file))
+    return _assembled(weights, found, config, None if alone else chosen)
 
 
 def _read_single_file(file: str, policy: str | None) -> Checkpoint:
-    top = _load(file)
+    top = state_files.load(file)
     if "weights" in top:  # ES and ARS have no rollout worker
-        return _assembled(top["weights"], observation_filter.unpickled(top.get("filter")), None)
+        return _assembled(top["weights"], _pickled_filter(top.get("filter")), {}, None)
     worker = unpickle.loads(top["worker" if "worker" in top else "evaluator"])
     ids = {str(key): key for key in worker["state"]}
     chosen = choose(ids, policy)
@@ -102,67 +107,60 @@ def _read_single_file(file: str, policy: str | None) -> Checkpoint:
         state = state[0]
     if isinstance(state, dict):
         state = state.get("weights", state.get("_state", state))
-    return _assembled(state, observation_filter.unpickled(worker["filters"].get(ids[chosen])), chosen)
+    found = _pickled_filter(worker["filters"].get(ids[chosen]))
+    return _assembled(state, found, configs.of_single_file(file, worker, ids[chosen]), chosen)
 
 
-def _assembled(state: object, statistics: Mapping[str, np.ndarray], policy: str | None) -> Checkpoint:
+def _assembled(state: object, found: _Filter | None, config: Settings, policy: str | None) -> Checkpoint:
     weights = as_checkpoint(state)
     if not weights:
         raise CheckpointError("this policy has no weights; choose a policy that has a network")
     if policy is not None:
         weights.metadata["policy"] = policy
-    return weights.replace({**weights, **statistics})
+    if found is None:
+        weights.metadata[settings.KEY] = config
+        return weights
+    weights.metadata[settings.KEY] = {**config, **found.options}
+    return weights.replace({**weights, **found.statistics})
 
 
 def _is_filter(state: object) -> bool:
     return isinstance(state, dict) and "running_stats" in state
 
 
-def _old_stack_filter(state: dict[str, Any], policy_folder: str) -> dict[str, np.ndarray]:
+def _pickled_filter(stand_in: object) -> _Filter:
+    return _Filter(observation_filter.unpickled(stand_in), settings.of_filter(stand_in))
+
+
+def _old_stack_filter(state: dict[str, Any], policy_folder: str) -> _Filter | None:
     pipeline = state.get("connector_configs", {}).get("agent")
     if pipeline:
         for _, connector in pipeline[1]:
             if _is_filter(connector):
-                return observation_filter.arrays({observation_filter.SCOPE: connector["running_stats"]})
-        return {}
+                statistics = observation_filter.arrays({observation_filter.SCOPE: connector["running_stats"]})
+                return _Filter(statistics, settings.of_filter(connector))
+        return None
     # With connectors off, the filter is the worker's and not the policy's.
     policies = dirname(policy_folder)
     file = layout.state_file(dirname(policies), "algorithm_state")
     if basename(policies) != "policies" or file is None:
-        return {}
-    filters = _load(file)["worker"]["filters"]
-    return observation_filter.unpickled(filters.get(basename(policy_folder)))
+        return None
+    filters = state_files.load(file)["worker"]["filters"]
+    return _pickled_filter(filters.get(basename(policy_folder)))
 
 
-def _new_stack_filter(policy_folder: str) -> dict[str, np.ndarray]:
-    modules = top = dirname(policy_folder)
-    for name in reversed(layout.MODULES):
-        if basename(top) != name:
-            return {}
-        top = dirname(top)
-    for pipeline in (join(top, "env_runner", "env_to_module_connector"), join(top, "env_to_module_connector")):
-        # Each connector's folder is named after its class, which may be the user's.
-        for file in layout.states_below(pipeline, "state").values():
-            by_agent = _load(file)
-            if by_agent and all(map(_is_filter, by_agent.values())):
-                scopes = observation_filter.agent_scopes(by_agent, basename(policy_folder), files.names_in(modules))
-                statistics = {scope: by_agent[agent]["running_stats"] for agent, scope in scopes.items()}
-                return observation_filter.arrays(statistics)
-    return {}
-
-
-def _load(file: str) -> Any:
-    data = files.read(file)
-    if not file.endswith(layout.MSGPACK_SUFFIXES):
-        return unpickle.loads(data)
-    import msgpack
-
-    return msgpack.unpackb(data, object_hook=_msgpack_array, strict_map_key=False)
-
-
-def _msgpack_array(fields: dict[object, Any]) -> object:
-    """Undo msgpack-numpy for numbers. Its own decoder would hand an array of objects to pickle."""
-    if b"nd" not in fields or not _NUMERIC.fullmatch(str(fields[b"type"])):
-        return fields
-    values = np.frombuffer(bytearray(fields[b"data"]), fields[b"type"])
-    return values.reshape(fields.get(b"shape", ()))
+def _new_stack_filter(policy_folder: str) -> _Filter | None:
+    top = layout.top_of_module(policy_folder)
+    pipeline = top and layout.pipeline_folder(top)
+    if not pipeline:
+        return None
+    # Each connector's folder is named after its class, which may be the user's.
+    for file in layout.states_below(pipeline, "state").values():
+        by_agent = state_files.load(file)
+        if by_agent and all(map(_is_filter, by_agent.values())):
+            policies = files.names_in(dirname(policy_folder))
+            scopes = observation_filter.agent_scopes(by_agent, basename(policy_folder), policies)
+            statistics = {scope: by_agent[agent]["running_stats"] for agent, scope in scopes.items()}
+            any_agent = next(iter(by_agent))  # one connector gives all of its filters the same options
+            return _Filter(observation_filter.arrays(statistics), settings.of_filter(by_agent[any_agent]))
+    return None

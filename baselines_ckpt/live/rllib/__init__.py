@@ -10,9 +10,10 @@ from typing import cast
 
 from ...errors import CheckpointError
 from ...formats.rllib import choose
-from ...protocols.ray import MultiRLModule, NewStackAlgorithm, OldStackAlgorithm, Policy
+from ...protocols.ray import MultiRLModule, NewStackAlgorithm, OldStackAlgorithm, Policy, RLModule
 from .. import torch
 from ..adapter import Adapter
+from .module import RLModuleAdapter
 from .new_stack import NewStackAdapter
 from .old_stack import LonePolicyAdapter, OldStackAdapter
 
@@ -30,6 +31,8 @@ def adapt(model: object, policy: str | None) -> Adapter:
     if "MultiRLModule" in class_names or "MultiAgentRLModule" in class_names:
         modules = cast(MultiRLModule, model)
         return adapt(modules[choose(modules.keys(), policy)], None)
+    if "TorchRLModule" in class_names:
+        return RLModuleAdapter(cast(RLModule, model))
     if "Module" in class_names:
         return torch.adapt(model)
     raise CheckpointError(f"cannot save or load a {type(model).__name__}; pass an RLlib Algorithm, Policy or RLModule")

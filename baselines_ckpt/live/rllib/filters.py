@@ -6,7 +6,7 @@ from typing import Mapping, Sequence, cast
 
 import numpy as np
 
-from ...formats import rllib_filter as layout
+from ...formats.rllib import observation_filter as layout
 from ...protocols.ray import AgentID, ConnectorPipeline, MeanStdConnector, MeanStdFilter, Policy, RolloutWorker
 
 

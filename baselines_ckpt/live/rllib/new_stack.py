@@ -7,9 +7,10 @@ from typing import Mapping
 
 import numpy as np
 
-from ...formats.rllib_filter import agent_scopes
-from ...protocols.ray import AgentID, ConnectorPipeline, EnvRunner, MeanStdFilter, NewStackAlgorithm, Weights
-from . import filters
+from ...formats.rllib import settings
+from ...formats.rllib.observation_filter import agent_scopes
+from ...protocols.ray import AgentID, ConnectorPipeline, EnvRunner, Learner, MeanStdFilter, NewStackAlgorithm, Weights
+from . import filters, module
 from .algorithm import AlgorithmAdapter
 
 _TRIAL_EPISODES = 64  # a policy_mapping_fn may give another answer in each episode
@@ -27,6 +28,14 @@ class NewStackAdapter(AlgorithmAdapter[EnvRunner]):
     def _get_weights(self) -> Weights:
         # From the learner, as the runners' copies lack what only training needs, such as the critic.
         return self._algorithm.learner_group.get_weights([self._policy_id])[self._policy_id]
+
+    def _settings(self) -> settings.Settings:
+        algorithm, pipeline = self._algorithm, self._pipeline
+        first_answer, *_ = algorithm.learner_group.foreach_learner(functools.partial(_module_settings, self._policy_id))
+        found = {**first_answer.get(), **settings.of_algorithm(type(algorithm), algorithm.config)}
+        if pipeline is not None:
+            found.update(settings.of_pipeline(pipeline.input_observation_space, pipeline.connectors))
+        return found
 
     def _filters(self) -> dict[str, MeanStdFilter]:
         by_agent = filters.of_pipeline(self._pipeline)
@@ -57,6 +66,11 @@ class NewStackAdapter(AlgorithmAdapter[EnvRunner]):
             except Exception:  # it needs a real episode, so any answer is possible
                 return True
         return False
+
+
+def _module_settings(policy_id: str, learner: Learner) -> settings.Settings:
+    """Runs in the learner's process."""
+    return module.settings_of(learner.module[policy_id])
 
 
 def _set_runner(

@@ -7,6 +7,7 @@ from typing import Mapping
 
 import numpy as np
 
+from ...formats.rllib import settings
 from ...protocols.ray import MeanStdFilter, OldStackAlgorithm, Policy, RolloutWorker, Weights
 from ...protocols.torch import Module
 from . import filters
@@ -23,6 +24,9 @@ class LonePolicyAdapter(PolicyAdapter):
     def _get_weights(self) -> Weights:
         return self._policy.get_weights()
 
+    def _settings(self) -> settings.Settings:
+        return _settings_of(self._policy)
+
     def _filters(self) -> dict[str, MeanStdFilter]:
         return filters.of_policy(self._policy)
 
@@ -38,6 +42,9 @@ class OldStackAdapter(AlgorithmAdapter[RolloutWorker]):
     def _get_weights(self) -> Weights:
         return self._worker.policy_map[self._policy_id].get_weights()
 
+    def _settings(self) -> settings.Settings:
+        return _settings_of(self._worker.policy_map[self._policy_id])
+
     def _filters(self) -> dict[str, MeanStdFilter]:
         policy = self._worker.policy_map[self._policy_id]
         return filters.of_policy(policy) or filters.of_worker(self._worker, self._policy_id)
@@ -45,6 +52,10 @@ class OldStackAdapter(AlgorithmAdapter[RolloutWorker]):
     def _set_everywhere(self, weights: Weights, statistics: Mapping[str, np.ndarray]) -> None:
         self._set_learner(weights)  # Ray 2.6's PPO has one
         self._on_each_runner(functools.partial(_set_worker, self._policy_id, weights, statistics))
+
+
+def _settings_of(policy: Policy) -> settings.Settings:
+    return settings.of_policy(type(policy), policy.observation_space, policy.action_space, policy.config)
 
 
 def _set_worker(policy_id: str, weights: Weights, statistics: Mapping[str, np.ndarray], worker: RolloutWorker) -> None:

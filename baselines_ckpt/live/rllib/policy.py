@@ -9,7 +9,7 @@ import numpy as np
 
 from ...checkpoint import Checkpoint, plain_name
 from ...errors import CheckpointError
-from ...formats.rllib import as_checkpoint
+from ...formats.rllib import as_checkpoint, settings
 from ...protocols.ray import MeanStdFilter, Weights
 from ..adapter import Adapter
 from ..matching import Slot
@@ -34,8 +34,12 @@ class PolicyAdapter(Adapter):
         if weights.left_out:
             raise CheckpointError(f"{weights.left_out[0]!r} in the policy's state is no array, so it cannot be kept")
         arrays = {name: array.copy() for name, array in weights.items()}  # RLlib's arrays are views of live tensors
-        arrays.update(filters.get_statistics(self._filters()))
-        return Checkpoint(arrays, self.metadata())
+        observation_filters = self._filters()
+        arrays.update(filters.get_statistics(observation_filters))
+        config = self._settings()
+        for observation_filter in observation_filters.values():
+            config.update(settings.of_filter(observation_filter))
+        return Checkpoint(arrays, {**self.metadata(), settings.KEY: config})
 
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         # RLlib's setters take the whole state, so a partial load is filled up with the current weights.
@@ -54,6 +58,10 @@ class PolicyAdapter(Adapter):
 
     @abc.abstractmethod
     def _get_weights(self) -> Weights: ...
+
+    @abc.abstractmethod
+    def _settings(self) -> settings.Settings:
+        """What export needs of the config and the spaces."""
 
     @abc.abstractmethod
     def _filters(self) -> dict[str, MeanStdFilter]:

@@ -15,7 +15,7 @@ from ..hints import Hints
 from ..hyperparameters import recorded_hyperparameters
 from ..operations import Policy
 from ..schema import ActionBounds, VecNormalize
-from . import baselines, her, recorded, stable_baselines, stock
+from . import baselines, her, recorded, rllib, stable_baselines, stock
 from .results import Recognition, Summary
 
 
@@ -29,6 +29,7 @@ class Family(NamedTuple):
 #: In the order in which they are asked. Baselines' family takes every save that has names, so it stays last.
 FAMILIES = [
     Family(recorded.recognise, recorded.summarise),
+    Family(rllib.recognise, rllib.summarise),
     Family(stable_baselines.recognise, stable_baselines.summarise),
     Family(her.recognise, her.summarise),
     Family(stock.recognise, baselines.summarise),

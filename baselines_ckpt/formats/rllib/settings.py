@@ -1,0 +1,145 @@
+"""What decides how a policy acts besides its weights, as the JSON under ``metadata["rllib"]``.
+
+Entries keep the names that they have in RLlib's config and model config. With ``has_config``, one that is absent had
+its default; without, it is unknown. The same functions serve a checkpoint and a running algorithm.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Dict, Iterable, Mapping
+
+import numpy as np
+
+from . import objects, spaces
+
+KEY = "rllib"
+Settings = Dict[str, object]
+
+_OF_ENV = ("env", "normalize_actions", "clip_actions")
+_OF_Q_HEAD = ("dueling", "noisy", "num_atoms", "v_min", "v_max")
+_OF_POLICY = ("framework", "observation_filter", "hiddens", "_use_beta_distribution", "_enable_rl_module_api")
+_OF_MODEL = (
+    "fcnet_hiddens",
+    "fcnet_activation",
+    "post_fcnet_hiddens",
+    "post_fcnet_activation",
+    "head_fcnet_activation",
+    "encoder_latent_dim",
+    "conv_filters",
+    "conv_activation",
+    "no_final_linear",
+    "vf_share_layers",
+    "free_log_std",
+    "use_lstm",
+    "use_attention",
+    "lstm_use_prev_action",
+    "lstm_use_prev_reward",
+    "lstm_use_prev_action_reward",
+    "custom_model",
+    "custom_action_dist",
+    "custom_preprocessor",
+)
+# As in PPOTorchPolicy, DQNTFPolicy_eager, DefaultSACTorchRLModule and DQNRainbowTorchRLModule.
+_CLASS_OF_ALGORITHM = re.compile(r"(?:Default)?(\w+?)(?:Rainbow)?(?:Torch|TF[12]?|Tf)(?:Policy|RLModule)\w*")
+_CONNECTOR_OF_RLLIB = re.compile(
+    r"ray\.rllib\.connectors\.[\w.]+\.(Add\w+|AgentToModuleMapping|BatchIndividualItems|NumpyToTensor|MeanStdFilter)"
+)
+_MAX_LIST_LENGTH = 32
+_MAX_LIST_DEPTH = 3  # that of conv_filters
+
+
+def of_policy(policy_class: object, observation_space: object, action_space: object, config: object) -> Settings:
+    """For a policy of the old API stack. Early checkpoints have None for some of these."""
+    settings = {**_algorithm(policy_class), **of_config(config), **_spaces(observation_space, action_space)}
+    if objects.attributes(config):
+        settings["has_config"] = True
+    return settings
+
+
+def of_config(config: object) -> Settings:
+    """For a config of the old API stack, or the changes that one policy makes to it."""
+    entries = objects.attributes(config)
+    settings = _chosen(entries, _OF_ENV + _OF_Q_HEAD + _OF_POLICY)
+    for model in ("model", "policy_model", "policy_model_config"):  # the last two are SAC's changes to the first
+        settings.update(_chosen(objects.attributes(entries.get(model)), _OF_MODEL))
+    return settings
+
+
+def of_module(module_class: object, args: tuple[object, ...], kwargs: Mapping[str, object]) -> Settings:
+    """For an RLModule, from the arguments that it was made with."""
+    if "model_config" in kwargs:
+        model = _chosen(objects.attributes(kwargs["model_config"]), _OF_MODEL + _OF_Q_HEAD)
+        model.pop("post_fcnet_activation", None)  # ignored since it became head_fcnet_activation
+    else:  # before Ray 2.38 there was one argument, which held the others
+        kwargs = objects.attributes(args[0] if args else kwargs.get("config"))
+        model = _chosen(objects.attributes(kwargs.get("model_config_dict")), _OF_MODEL + _OF_Q_HEAD)
+
+    settings = {**_algorithm(module_class), **model, "has_config": True}
+    settings.update(_spaces(kwargs.get("observation_space"), kwargs.get("action_space")))
+    for part in (kwargs.get("catalog_class"), module_class):
+        if part is not None and not objects.full_name(part).startswith("ray.rllib.algorithms."):
+            settings["custom_model"] = objects.short_name(part)
+    return settings
+
+
+def of_algorithm(algorithm_class: object, config: object) -> Settings:
+    """On the new API stack, what a module does not know. IMPALA, for one, uses PPO's module."""
+    settings = _chosen(objects.attributes(config), _OF_ENV)
+    if objects.full_name(algorithm_class).startswith("ray.rllib.algorithms."):
+        settings["algorithm"] = objects.short_name(algorithm_class)
+    return settings
+
+
+def of_pipeline(env_observation_space: object, connectors: Iterable[object]) -> Settings:
+    """On the new API stack, what happens to an observation on its way to the module, apart from the filter."""
+    settings: Settings = {}
+    names = [objects.full_name(connector) for connector in connectors]
+    settings["connectors"] = [objects.short_name(name) for name in names if not _CONNECTOR_OF_RLLIB.fullmatch(name)]
+    if settings["connectors"] and env_observation_space is not None:
+        settings["env_observation_space"] = spaces.of_observations(env_observation_space)
+    return settings
+
+
+def of_filter(observation_filter: object) -> Settings:
+    """For a MeanStdFilter or its state. A connector of the new API stack has other names for these."""
+    fields = objects.attributes(observation_filter)
+    options = {}
+    for name, new_name in [("demean", "de_mean_to_zero"), ("destd", "de_std_to_one"), ("clip", "clip_by_value")]:
+        if name in fields or new_name in fields:
+            options[name] = _plain(fields.get(name, fields.get(new_name)))
+    return {"filter": options} if options else {}
+
+
+def _algorithm(policy_class: object) -> Settings:
+    found = _CLASS_OF_ALGORITHM.fullmatch(objects.short_name(policy_class))
+    return {"algorithm": found[1]} if found else {}
+
+
+def _spaces(observation_space: object, action_space: object) -> Settings:
+    settings: Settings = {}
+    if observation_space is not None:
+        settings["observation_space"] = spaces.of_observations(observation_space)
+    if spaces.original(observation_space) is not None:
+        settings["env_observation_space"] = spaces.of_observations(spaces.original(observation_space))
+    if action_space is not None:
+        settings["action_space"] = spaces.of_actions(action_space)
+    return settings
+
+
+def _chosen(entries: Mapping[str, Any], names: Iterable[str]) -> Settings:
+    chosen = {name: _plain(entries[name]) for name in names if name in entries}
+    if not isinstance(entries.get("env"), str):  # a class, which no id names
+        chosen.pop("env", None)
+    return chosen
+
+
+def _plain(value: object, depth: int = 0) -> object:
+    """A JSON value. A class or a function, such as an activation, is replaced by its name."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, (bool, int, float)):
+        return value
+    if isinstance(value, (list, tuple)) and depth < _MAX_LIST_DEPTH and len(value) <= _MAX_LIST_LENGTH:
+        return [_plain(item, depth + 1) for item in value]
+    return objects.full_name(value)

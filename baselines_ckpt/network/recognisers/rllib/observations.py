@@ -1,0 +1,154 @@
+"""What RLlib does to an observation before a model sees it: a preprocessor or connectors, and then the filter."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from typing import Mapping
+
+import numpy as np
+
+from ....formats.rllib import observation_filter
+from ... import spaces
+from ...errors import UnusableNetwork
+from ...layers import Clip, Conv, Dense, Layers, Lstm, OneHot, Standardise
+from ...schema import Observation, Part
+from .config import Config
+from .model import USE_RLLIB, Model, Variables
+
+_FILTER_EPSILON = 1e-6
+_ATARI_RAM_SHAPE = (128,)
+_FLATTENING = "FlattenObservations"
+# An input's name must differ from the other inputs' and outputs', and be fit for the code that torch generates.
+_INPUT_NAME = re.compile(r"(?!(state|mask|action|value|logits|q|mean|logstd|next_state|self|torch)$)[a-z][a-z0-9_]*")
+
+
+def describe(
+    model: Model, statistics: Mapping[str, np.ndarray], variables: Variables, config: Config
+) -> tuple[Observation, Layers]:
+    """What the exported policy takes, and the layers that make the model's input of it."""
+    model_input = _model_input(model, variables, config)
+    observation, layers = _preprocessing(model_input, variables, config)
+    if statistics:
+        if not model_input.dtype.startswith("float"):
+            raise UnusableNetwork(f"RLlib rounds the output of its filter to {model_input.dtype}; {USE_RLLIB}")
+        return observation, layers + _filter(model_input.shape, statistics, variables, config)
+
+    if "MeanStd" in (config.text("observation_filter") or ""):
+        raise UnusableNetwork(
+            "it was trained with an observation filter, whose statistics it lacks; export it from the whole checkpoint"
+        )
+    if model.is_module and not config.has("connectors"):
+        config.assume("no connector, such as a filter, changes the observations; a whole checkpoint would tell")
+    return observation, layers
+
+
+def _model_input(model: Model, variables: Variables, config: Config) -> Observation:
+    space = config.space("observation_space")
+    if isinstance(space, spaces.Box):
+        return Observation(space.shape, space.dtype)
+
+    weighted = [layer for layer in model.shared + model.policy if isinstance(layer, (Dense, Conv, Lstm))]
+    weight = variables.weight_of(weighted[0])
+    if isinstance(weighted[0], Conv):
+        in_env = config.hints.observation_space
+        dtype = in_env.dtype if isinstance(in_env, spaces.Box) else "float32"
+        return Observation((*config.image_size(), weight.shape[2]), dtype)
+    return Observation((len(weight),), "float32")
+
+
+def _preprocessing(model_input: Observation, variables: Variables, config: Config) -> tuple[Observation, Layers]:
+    changes = [str(name) for name in config.items("connectors") if name != _FLATTENING]
+    if config.is_on("custom_preprocessor"):
+        changes.append("its custom preprocessor")
+    if changes:
+        config.assume(f"you pass observations as they come out of {', '.join(changes)}")
+        return model_input, ()
+
+    if config.has("env_observation_space"):
+        space = config.space("env_observation_space")
+    elif not config.has("observation_space") and config.hints.observation_space is not None:
+        space = config.hints.observation_space
+        if isinstance(space, spaces.Box):  # the save does not tell whether RLlib changed it
+            return model_input, ()
+    else:
+        return model_input, ()
+
+    if isinstance(space, spaces.Discrete) and model_input.shape == (space.n,):
+        return Observation((), "int64"), (OneHot(space.n),)
+    if isinstance(space, spaces.Box) and space.shape == _ATARI_RAM_SHAPE and not config.has("connectors"):
+        half = np.full(_ATARI_RAM_SHAPE, 128.0)  # the old API stack takes any vector of this size for bytes
+        return model_input, (Standardise(variables.keep("atari_ram", mean=half, std=half)),)
+    if isinstance(space, spaces.Box) and space.shape == model_input.shape:
+        return model_input, ()
+    if isinstance(space, spaces.Dict) and _are_inputs(space, model_input):
+        parts = tuple(Part(name, part.shape[0]) for name, part in space.parts.items() if isinstance(part, spaces.Box))
+        return Observation(model_input.shape, "float32", parts), ()
+    config.assume(f"you flatten or resize observations to {list(model_input.shape)} as RLlib does")
+    return model_input, ()
+
+
+def _are_inputs(space: spaces.Dict, model_input: Observation) -> bool:
+    """Whether each part can be an input of its own. RLlib has joined them in their order, and in that of the keys."""
+    size = 0
+    for name, part in space.parts.items():
+        if not _INPUT_NAME.fullmatch(name) or keyword.iskeyword(name):
+            return False
+        if not isinstance(part, spaces.Box) or len(part.shape) != 1 or part.shape == _ATARI_RAM_SHAPE:
+            return False
+        size += part.shape[0]
+    return list(space.parts) == sorted(space.parts) and model_input.shape == (size,)
+
+
+def _filter(
+    shape: tuple[int, ...], statistics: Mapping[str, np.ndarray], variables: Variables, config: Config
+) -> Layers:
+    scope = _filter_scope(shape, statistics, config)
+    names = [f"{scope}/{field}" for field in ("count", "mean", "squared_deviations")]
+    if [np.shape(statistics.get(name, [])) for name in names] != [(), shape, shape]:
+        raise UnusableNetwork(f"its filter is not one for the model's input, of the shape {list(shape)}; {USE_RLLIB}")
+    count, mean, squared_deviations = [statistics[name] for name in names]
+    if count < 2:
+        raise UnusableNetwork("its observation filter has no statistics yet; export a checkpoint of later training")
+
+    if not config.has("filter"):
+        config.assume("the observation filter does not clip")
+    options = config.section("filter")
+    if not options.is_on("demean", True):
+        mean = np.zeros(shape)
+    std = np.sqrt(squared_deviations / (count - 1)) + _FILTER_EPSILON
+    if not options.is_on("destd", True):
+        std = np.ones(shape)
+    layers: Layers = (Standardise(variables.keep(observation_filter.SCOPE, mean=mean, std=std)),)
+    if options.is_on("clip"):
+        limit = options.number("clip", 0)
+        layers += (Clip(-limit, limit),)
+    return layers
+
+
+def _filter_scope(shape: tuple[int, ...], statistics: Mapping[str, np.ndarray], config: Config) -> str:
+    """The policy's one filter, or else one agent's. Only the user's code knows which agents a policy acts for."""
+    agents = []
+    for name in sorted(statistics):
+        found = re.fullmatch(rf"{observation_filter.SCOPE}/([^/]+)/mean", name)
+        if found and statistics[name].shape == shape:
+            agents.append(found[1])
+    if not agents:
+        return observation_filter.SCOPE
+
+    agent = config.text("agent")
+    if agent is None:
+        namesakes = [agent for agent in agents if _digits(agent) and _digits(agent) == _digits(config.policy_id)]
+        agent = (namesakes or agents)[0]
+        if len(agents) > 1:
+            config.assume(
+                f"the policy acts for the agent {agent}, of {', '.join(agents)}, which each have a filter "
+                "(docs/rllib-and-torch.md shows how to choose)"
+            )
+    elif agent not in agents:
+        raise UnusableNetwork(f"it has no filter of the agent {agent!r}; choose from {', '.join(agents)}")
+    return f"{observation_filter.SCOPE}/{agent}"
+
+
+def _digits(name: str) -> list[str]:
+    return re.findall(r"\d+", name)
