@@ -94,10 +94,13 @@ def _gaussian_sample() -> Op:
 DENSE = [Op("Add", Op("MatMul", _X, Variable(weight)), Variable(bias)) for weight, bias in WEIGHT_AND_BIAS]
 CONV = _convolutions()
 ACTIVATION = [Op(name, _X) for name in ("Tanh", "Relu", "Elu", "Selu", "Sigmoid", "Softplus")]
-LEAKY_RELU = [Op("LeakyRelu", _X)]
+LEAKY_RELU = [Op("LeakyRelu", _X), Op("Maximum", Op("Mul", Number("slope"), _X), _X)]  # the second is older
 MAX_POOL = [Op("MaxPool", _X)]
 DIVIDE = [Op("RealDiv", _X, Number("divisor"))]
-CLIP = [Op("Maximum", Op("Minimum", _X, Number("high")), Number("low"))]
+CLIP = [
+    Op("Maximum", Op("Minimum", _X, Number("high")), Number("low")),
+    Op("ClipByValue", _X, Number("low"), Number("high")),  # as in TensorFlow 1.8
+]
 ONE_HOT = [Op("OneHot", _X, Number("depth"), 1, 0)]
 LAYER_NORM = [_layer_norm(_moments), _layer_norm(_corrected_moments)]
 RUNNING_MOMENTS = _running_moments()

@@ -227,7 +227,11 @@ def _activation(found: Match) -> Layer:
 
 
 def _leaky_relu(found: Match) -> Layer:
-    return layers.Activation("leaky_relu", found.operations["LeakyRelu"].get_attr("alpha"))
+    if "LeakyRelu" in found.operations:
+        return layers.Activation("leaky_relu", found.operations["LeakyRelu"].get_attr("alpha"))
+    if found.numbers["slope"] > 1:  # the maximum would then scale the positive side
+        raise Custom("the operation Maximum")
+    return layers.Activation("leaky_relu", found.numbers["slope"])
 
 
 def _conv(found: Match) -> Layer:

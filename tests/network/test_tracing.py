@@ -107,7 +107,14 @@ def pooled(x):
     return tf.nn.max_pool(conv(x, size=(2, 5), strides=(3, 2)), [1, 3, 2, 1], [1, 1, 2, 1], "SAME")
 
 
-@pytest.mark.parametrize(("network", "shape"), [(residual, (5,)), (pooled, (10, 9, 3))])
+def as_old_tensorflow_built_it(x):
+    x = dense(tf.raw_ops.ClipByValue(t=x, clip_value_min=-1.0, clip_value_max=2.0))
+    return tf.maximum(0.3 * x, x)
+
+
+@pytest.mark.parametrize(
+    ("network", "shape"), [(residual, (5,)), (pooled, (10, 9, 3)), (as_old_tensorflow_built_it, (5,))]
+)
 def test_a_custom_network_of_known_layers_is_exported(network, shape, session, tmp_path):
     tensors = greedy(network, shape)
     shapes = {variable.op.name: variable.shape.as_list() for variable in tf.global_variables()}
