@@ -35,6 +35,8 @@ _COPIES = [
         (r"(^|/)oldpi/", r"\1pi/"),
         (r"(^|/)target/(pi|Q)/", r"\1main/\2/"),
         (r"/ExponentialMovingAverage$", ""),
+        (r"^_(?:target|old)_(encoder|pi|af|vf)\.", r"\1."),  # these two are RLlib's
+        (r"^target_(qf(?:_twin)?(?:_encoder)?)\.", r"\1."),
     ]
 ]
 
