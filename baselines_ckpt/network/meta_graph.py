@@ -17,13 +17,16 @@ from .layers import ACTIVATIONS, Dense, Layers
 from .patterns import constant, match, operation_type, source
 from .schema import ActionBounds, Network
 
+#: A collection in each ``.meta`` that ``convert`` wrote. Its network may be a guess, and so is no evidence.
+REBUILT = "rebuilt_by_baselines_ckpt"
+
 
 def beside(weights: Checkpoint) -> bytes | None:
-    """The content of the save's ``.meta``, unless it has none or that holds only variables."""
+    """The content of the save's ``.meta``, if that holds the graph that was trained."""
     if weights.path is None or weights.format != "ckpt":
         return None
     content = files.read_or_empty(weights.path + ".meta")
-    return content if b"MatMul" in content else None
+    return content if b"MatMul" in content and REBUILT.encode() not in content else None
 
 
 def imported(content: bytes) -> Graph:
