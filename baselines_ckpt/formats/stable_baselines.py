@@ -26,8 +26,6 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Checkpoint:
     data = source.content()
     members = archive.members(data, len(data))
-    if "policy.pth" in members:
-        raise CheckpointError("it is a Stable-Baselines3 save; unzip it and read its policy.pth")
     if "parameters" not in members:
         raise NoWeights("it is a zip archive, but not one that stable-baselines saved; unpack it first")
     parameters = archive.members(members["parameters"], len(data))

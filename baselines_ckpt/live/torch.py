@@ -55,7 +55,7 @@ class ModuleAdapter(Adapter):
         self._module.load_state_dict(state)
 
     def _tensors(self) -> dict[str, Tensor]:
-        tensors, others = state_dict.flattened(self._module.state_dict())
+        tensors, others = state_dict.flattened(self._module.state_dict(), state_dict.import_torch().Tensor)
         if others:
             raise CheckpointError(f"{others[0]!r} in the module's state dict is no tensor; pass a part without it")
         return tensors

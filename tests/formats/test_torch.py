@@ -1,5 +1,6 @@
 """.pt files, against torch itself."""
 
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -127,3 +128,35 @@ def test_no_code_in_a_file_runs(tmp_path):
     with pytest.raises(CheckpointError, match="state_dict"):
         read(tmp_path / "a.pt")
     assert not (tmp_path / "made").exists()
+
+
+def test_views_parameters_and_shared_storage_are_read_by_value(tmp_path):
+    whole = torch.arange(24.0).reshape(4, 6)
+    state = {"whole": torch.nn.Parameter(whole), "part": whole[1:, ::2].T, "repeated": torch.ones(1).expand(2, 3)}
+    torch.save(state, tmp_path / "a.pt")
+    assert_same(read(tmp_path / "a.pt"), {name: tensor.detach() for name, tensor in state.items()})
+
+
+def test_a_file_takes_its_own_size_in_memory(tmp_path):
+    path = write(tmp_path / "a.pt", {name: np.ones(2_000_000, "f4") for name in "abcd"})
+    tracemalloc.start()
+    weights = read(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert all(array.base is not None for array in weights.values()) and 32e6 < peak < 1.05 * 32e6
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_whole_module_inside_a_checkpoint_is_named(tmp_path, zipped):
+    content = {"step": torch.ones(1), "model": torch.nn.Linear(1, 1)}
+    torch.save(content, tmp_path / "a.pt", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(CheckpointError, match=r"whole module .*Linear"):
+        read(tmp_path / "a.pt")
+
+
+def test_a_torch_that_is_too_old_is_named_where_it_is_needed(tmp_path, ours, monkeypatch):
+    torch.save({"w": torch.ones(1)}, tmp_path / "old.pt", _use_new_zipfile_serialization=False)
+    monkeypatch.setattr(torch, "__version__", "1.13.1+cpu")
+    assert_is_the_sample(read(ours))
+    with pytest.raises(CheckpointError, match=r"needs torch 2\.6 or newer, and this is 1\.13\.1"):
+        read(tmp_path / "old.pt")

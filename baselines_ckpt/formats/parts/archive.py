@@ -6,6 +6,7 @@ import io
 import struct
 import zipfile
 import zlib
+from typing import Callable
 
 from ...errors import CheckpointError
 from ...storage.files import Chunk
@@ -31,11 +32,35 @@ def first_name(start: bytes) -> bytes:
 
 def members(data: bytes | memoryview, stored_size: int, only: str | None = None) -> dict[str, memoryview]:
     """``stored_size`` is that of the file on disk, which sets the limit however deep this archive lies in it."""
+    return _each(data, stored_size, _content, only)
+
+
+def views(data: memoryview, stored_size: int) -> dict[str, memoryview]:
+    """As ``members``, but those that are not compressed are views of ``data``."""
+
+    def view(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> memoryview:
+        if entry.compress_type != zipfile.ZIP_STORED:
+            return _content(archive, entry)
+        name_length, extra_length = struct.unpack_from("<HH", data, entry.header_offset + _NAME_LENGTH_AT)
+        content = data[entry.header_offset + _NAME_AT + name_length + extra_length :][: entry.file_size]
+        # torch can be told to leave the checksums at 0.
+        buffers.verify(entry.CRC in (0, zlib.crc32(content)) and len(content) == entry.file_size, repr(entry.filename))
+        return content
+
+    return _each(data, stored_size, view, None)
+
+
+def _each(
+    data: bytes | memoryview,
+    stored_size: int,
+    content: Callable[[zipfile.ZipFile, zipfile.ZipInfo], memoryview],
+    only: str | None,
+) -> dict[str, memoryview]:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(_InMemory(memoryview(data))) as archive:
             entries = archive.infolist()
             limits.check_size(sum(entry.file_size for entry in entries), stored_size)
-            return {entry.filename: _content(archive, entry) for entry in entries if only in (None, entry.filename)}
+            return {entry.filename: content(archive, entry) for entry in entries if only in (None, entry.filename)}
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise CheckpointError(f"its zip is damaged or cut short ({str(error)[:80]!a}); use another copy") from error
 
@@ -45,6 +70,31 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> memoryview:
         raise CheckpointError("its zip uses a rare compression; pack it again with plain deflate")
     with archive.open(entry) as member:
         return memoryview(bytearray(member.read(entry.file_size + 1)))
+
+
+class _InMemory(io.RawIOBase):
+    """A file that reads from a buffer. ``io.BytesIO`` would copy all of it first."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._data = data
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: len(self._data)}[whence]
+        self._position = max(origin + offset, 0)
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        rest = self._data[self._position :]
+        content = bytes(rest if size < 0 else rest[:size])
+        self._position += len(content)
+        return content
 
 
 def sealed(content: memoryview) -> list[Chunk]:

@@ -64,15 +64,20 @@ def attach(weights: Checkpoint, data: Mapping[Any, object], pickled_policy: byte
         # The weights are worth reading whatever lies beside them, so an entry that makes no sense is only left out.
         with contextlib.suppress(*PARSE_ERRORS):
             if key in _SPACES:
-                settings[_SPACES[key]] = _space(value)
+                settings[_SPACES[key]] = plain_space(value)
             elif key == "policy_kwargs":
-                settings[key] = _Plain(with_functions=True).of({} if value is None else value)
+                settings[key] = plain_setting({} if value is None else value)
             else:
                 hyperparameters[key] = _Plain().of(_without_constant_schedule(value))
     settings["hyperparameters"] = hyperparameters
     weights.metadata["algorithm"] = "her" if "her_obs_space" in data else algorithms[0]
     weights.metadata["stable_baselines"] = settings
     return weights
+
+
+def plain_setting(value: object) -> object:
+    """A setting that may name functions and classes, as JSON."""
+    return _Plain(with_functions=True).of(value)
 
 
 def _policy(policy: object, pickled: bytes | memoryview) -> dict[str, object]:
@@ -113,7 +118,7 @@ def _without_constant_schedule(value: Any) -> object:
     return value
 
 
-def _space(space: Any, nested: bool = False) -> dict[str, object]:
+def plain_space(space: Any, nested: bool = False) -> dict[str, object]:
     """Subclasses and old releases of gym have other names, so a space is told by its attributes."""
     attributes = space.state
     if "low" in attributes:
@@ -130,7 +135,7 @@ def _space(space: Any, nested: bool = False) -> dict[str, object]:
         raise ValueError("a space is nested too deep")
     parts = {}
     for name in ("observation", "achieved_goal", "desired_goal"):
-        parts[name] = _space(attributes["spaces"][name], nested=True)
+        parts[name] = plain_space(attributes["spaces"][name], nested=True)
     return {"type": "Dict", "spaces": parts}
 
 

@@ -1,4 +1,4 @@
-"""State dicts in torch's own file format, read and written through torch.
+"""State dicts in torch's own file format. torch writes them, and reads those that ``plain`` does not.
 
 A file that we write is what ``torch.save`` makes, a zip archive, with two additions that ``torch.load`` passes over:
 a member ``baselines_ckpt.json`` with our record, and an archive comment that ends the file with the
@@ -13,13 +13,14 @@ import re
 import zipfile
 
 from ...checkpoint import Checkpoint
-from ...errors import CheckpointError, warn
+from ...errors import CheckpointError
 from ...storage.files import Chunk
 from ..parts import archive, record
 from ..parts.source import Source
-from . import state_dict
+from . import plain, state_dict
 
 _RECORD = "archive/baselines_ckpt.json"  # torch wants every member in one folder, and calls it "archive" in a stream
+_NO_NAMES = "it holds no named tensors; save a module's state_dict()"
 _ZIP = re.compile(rb"(?s)PK\x03\x04.{26}[^/]*/data\.pkl")
 _BEFORE_ZIP = re.compile(rb"(?s)\x80.(\x95.{8})?\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19")  # torch before 1.6
 
@@ -35,22 +36,31 @@ def read(source: Source) -> Checkpoint:
     if archive.is_zip(data):
         archive.verify_seal(data)
         ours = archive.members(data, len(data), only=_RECORD).get(_RECORD)
-    tensors, others = state_dict.flattened(_load(data))
-    if not tensors or "" in tensors:
-        raise CheckpointError("it holds no named tensors; save a module's state_dict()")
-    arrays = {name: state_dict.to_array(name, tensor) for name, tensor in tensors.items()}
-    return record.attach(Checkpoint(arrays, format="torch", left_out=others), ours)
+    weights = decode(data, len(data))
+    if not weights:
+        raise CheckpointError(_NO_NAMES)
+    weights.format = "torch"
+    return record.attach(weights, ours)
+
+
+def decode(data: memoryview, stored_size: int) -> Checkpoint:
+    """``stored_size`` is that of the file on disk that this one is, or lies in."""
+    weights = plain.read(data, stored_size)
+    if weights is not None:
+        return weights
+    tensors, others = state_dict.flattened(_load(data), state_dict.import_torch().Tensor)
+    if "" in tensors:
+        raise CheckpointError(_NO_NAMES)
+    return Checkpoint({name: state_dict.to_array(name, tensor) for name, tensor in tensors.items()}, left_out=others)
 
 
 def encode(weights: Checkpoint, path: str) -> list[Chunk]:
     tensors = {name: state_dict.to_tensor(name, array) for name, array in weights.items()}
     state = state_dict.nested(tensors)
     try:
-        state_dict.flattened(state)
+        state_dict.flattened(state, state_dict.import_torch().Tensor)
     except CheckpointError as error:
         raise CheckpointError(f"cannot write {path}, as it could not be read again: {error}; use joblib") from error
-    if not _loads_safely():
-        warn(f"baselines_ckpt reads {path} only with torch 2.6 or newer; upgrade torch, or use safetensors")
 
     file = io.BytesIO()
     state_dict.import_torch().save(state, file)
@@ -68,15 +78,14 @@ def _loads_safely() -> bool:
 def _load(data: memoryview) -> object:
     torch = state_dict.import_torch()
     if not _loads_safely():
-        raise CheckpointError("torch before 2.6 can run code from a file even with weights_only; upgrade torch")
+        raise CheckpointError(
+            f"it needs torch 2.6 or newer, and this is {torch.__version__}, which can run code from a file even with "
+            "weights_only; upgrade torch"
+        )
     try:
         return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
     except Exception as error:  # torch reports a bad file with anything from RuntimeError to KeyError
         foreign = re.search(r"GLOBAL ([\w.]+)|TorchScript", str(error))
         if foreign:
-            raise CheckpointError(
-                f"it holds a whole module or another object ({foreign.group(1) or foreign.group()}), which only "
-                "running code from the file can rebuild; where you trust it, open it with "
-                "torch.load(path, weights_only=False) and save its state_dict() instead"
-            ) from error
+            raise plain.whole_object_error(foreign.group(1) or foreign.group()) from error
         raise CheckpointError(f"torch cannot read it ({str(error)[:120]!a}); use another copy") from error

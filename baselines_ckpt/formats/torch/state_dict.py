@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, BinaryIO, Mapping, cast
+from typing import Any, BinaryIO, Mapping, TypeVar, cast
 
 import numpy as np
 from typing_extensions import Protocol
 
 from ...errors import CheckpointError, require
 from ...protocols.torch import Tensor
+
+_Leaf = TypeVar("_Leaf")
 
 _EXTRA_STATE = "_extra_state"
 _MAX_DEPTH = 16
@@ -54,10 +56,9 @@ def is_extra(name: str) -> bool:
     return _EXTRA_STATE + "/" in name + "/"
 
 
-def flattened(state: object) -> tuple[dict[str, Tensor], list[str]]:
+def flattened(state: object, tensor_class: type[_Leaf]) -> tuple[dict[str, _Leaf], list[str]]:
     """The tensors in a nest of dicts and lists, with nested names joined by ``/``, and the names of all else."""
-    torch = import_torch()
-    tensors: dict[str, Tensor] = {}
+    tensors: dict[str, _Leaf] = {}
     others: list[str] = []
     pending: list[tuple[tuple[str, ...], object]] = [((), state)]
     while pending:  # depth first, so children go on in reverse to come off in order
@@ -66,7 +67,7 @@ def flattened(state: object) -> tuple[dict[str, Tensor], list[str]]:
         extra = is_extra(name)
         if len(keys) > _MAX_DEPTH or len(tensors) + len(others) + len(pending) > _MAX_ENTRIES:
             raise CheckpointError(f"it is more than {_MAX_DEPTH} deep or has over {_MAX_ENTRIES:,} entries, the limits")
-        if isinstance(value, torch.Tensor):
+        if isinstance(value, tensor_class):
             if name in tensors:
                 raise CheckpointError(f"two tensors are named {name!r}; rename one")
             tensors[name] = value
@@ -78,7 +79,7 @@ def flattened(state: object) -> tuple[dict[str, Tensor], list[str]]:
                 f"the extra state {name!r} is no tensor and no dict of named tensors, so it cannot be kept; "
                 "have get_extra_state return those, or run the module once if it has no state yet"
             )
-        elif isinstance(value, (list, tuple)) and any(isinstance(item, (torch.Tensor, dict)) for item in value):
+        elif isinstance(value, (list, tuple)) and any(isinstance(item, (tensor_class, dict)) for item in value):
             for position in reversed(range(len(value))):
                 pending.append(((*keys, str(position)), value[position]))
         elif keys:

@@ -15,7 +15,7 @@ from ..hints import Hints
 from ..hyperparameters import recorded_hyperparameters
 from ..operations import Policy
 from ..schema import ActionBounds, VecNormalize
-from . import baselines, her, recorded, rllib, stable_baselines, stock
+from . import baselines, her, recorded, rllib, stable_baselines, stable_baselines3, stock
 from .results import Recognition, Summary
 
 
@@ -30,6 +30,7 @@ class Family(NamedTuple):
 FAMILIES = [
     Family(recorded.recognise, recorded.summarise),
     Family(rllib.recognise, rllib.summarise),
+    Family(stable_baselines3.recognise, stable_baselines3.summarise),
     Family(stable_baselines.recognise, stable_baselines.summarise),
     Family(her.recognise, her.summarise),
     Family(stock.recognise, baselines.summarise),

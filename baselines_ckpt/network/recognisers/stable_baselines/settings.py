@@ -102,13 +102,13 @@ def _parse(stored: Any) -> Settings:
         depth = len(arguments["layers"])
     goal_space = None
     if "goal_space" in stored:
-        goal_space = spaces.Dict({name: _space(stored["goal_space"]["spaces"][name]) for name in GOAL_PARTS})
+        goal_space = spaces.Dict({name: space_from_json(stored["goal_space"]["spaces"][name]) for name in GOAL_PARTS})
     low, high = hyperparameters.get("observation_range", ("-inf", "inf"))
 
     return Settings(
         algorithm=stored["algorithm"],
-        observation_space=_space(stored["observation_space"]),
-        action_space=_space(stored["action_space"]),
+        observation_space=space_from_json(stored["observation_space"]),
+        action_space=space_from_json(stored["action_space"]),
         goal_space=goal_space,
         policy_class=printable(policy_class.rpartition(".")[2][:80]),
         is_stock=is_stock,
@@ -143,7 +143,7 @@ def _depths(net_arch: Any) -> Depths:
     return Depths(shared, 0, 0)
 
 
-def _space(stored: Any) -> spaces.Space:
+def space_from_json(stored: Any) -> spaces.Space:
     kind = stored["type"]
     if kind == "Discrete":
         return spaces.Discrete(_count(stored["n"]))
