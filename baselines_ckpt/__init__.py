@@ -4,7 +4,7 @@ from . import compat, shim
 from ._version import __version__
 from .checkpoint import Checkpoint
 from .errors import CheckpointError, CheckpointWarning
-from .exporters import export, to_torch
+from .exporters import export, to_sb3, to_torch
 from .formats import configure, read, write
 from .live.transfer import capture, load, save
 from .snapshots import Snapshots
@@ -27,6 +27,7 @@ __all__ = [
     "load",
     "read",
     "save",
+    "to_sb3",
     "to_torch",
     "write",
 ]

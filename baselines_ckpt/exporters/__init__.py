@@ -13,12 +13,13 @@ from ..network import Hints, recognise
 from ..network.hints import HasSpaces
 from ..network.operations import Policy
 from ..storage import files
-from . import targets, torch_backend
+from . import sb3, targets, torch_backend
 
 if TYPE_CHECKING:
     import torch
+    from stable_baselines3.common.base_class import BaseAlgorithm
 
-__all__ = ["export", "read_policy", "to_torch"]
+__all__ = ["export", "read_policy", "to_sb3", "to_torch"]
 
 _STATISTICS_FILES = ("obs_rms.pkl", "vec_normalize.pkl", "vecnormalize.pkl")
 
@@ -66,6 +67,32 @@ def to_torch(
     recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
     _warn_of_assumptions(recognised)
     return torch_backend.tensordict_module(recognised) if torchrl else torch_backend.module(recognised)
+
+
+def to_sb3(
+    save: PathLike | Checkpoint,
+    env: object,
+    *,
+    activation: str | None = None,
+    obs_shape: Sequence[int] | None = None,
+    normalize: PathLike | Checkpoint | None = None,
+    policy: str | None = None,
+    **hyperparameters: object,
+) -> BaseAlgorithm:
+    """The policy as a model of Stable-Baselines3: a PPO, A2C, RecurrentPPO, DQN, DDPG, TD3 or SAC.
+
+    ``to_sb3("pong.ckpt", "PongNoFrameskip-v4").learn(10**6)``
+
+    ``env`` is an id, an env of Gymnasium or a VecEnv of SB3. Other keywords go to the model's class, and override the
+    hyperparameters that the save records.
+    """
+    sb3.require_library()
+    from .sb3.envs import vectorised
+
+    vec_env = vectorised(env)
+    recognised = read_policy(save, Hints.parse(activation, obs_shape, vec_env, normalize), policy)
+    _warn_of_assumptions(recognised)
+    return sb3.model(recognised, vec_env, hyperparameters)
 
 
 def read_policy(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None = None) -> Policy:

@@ -9,7 +9,7 @@ from typing_extensions import Protocol
 
 from ..errors import CheckpointError
 from ..network.operations import Policy
-from . import onnx_backend, torch_backend
+from . import onnx_backend, sb3, torch_backend
 
 
 class Writer(Protocol):
@@ -28,6 +28,7 @@ class Target(NamedTuple):
 TARGETS = [
     Target("ONNX", (".onnx",), onnx_backend.write, onnx_backend.EXTRA),
     Target("torch.export", (".pt2",), torch_backend.write, torch_backend.EXTRA),
+    Target("Stable-Baselines3", (".zip",), sb3.write, sb3.EXTRA),
 ]
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 EXTRA = "torch"
 
-_ACTIVATIONS = {
+ACTIVATIONS = {
     "tanh": "Tanh",
     "relu": "ReLU",
     "elu": "ELU",
@@ -62,6 +62,20 @@ def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
     file = io.BytesIO()
     torch.export.save(program, file)
     atomic.write(path, [file.getvalue()], overwrite=overwrite)
+
+
+def lstm_weights(op: ops.Lstm) -> dict[str, np.ndarray]:
+    """Under the names and in the order of torch's LSTMCell."""
+    assert op.from_input.bias is not None
+    # In torch the candidate comes before the output gate.
+    input_gate, forget_gate, output_gate, candidate = np.split(np.arange(4 * op.size), 4)
+    rows = np.concatenate([input_gate, forget_gate, candidate, output_gate])
+    return {
+        "weight_ih": op.from_input.weight[rows],
+        "weight_hh": op.from_hidden.weight[rows],
+        "bias_ih": op.from_input.bias[rows],
+        "bias_hh": np.zeros(4 * op.size, np.float32),
+    }
 
 
 class _Builder:
@@ -155,7 +169,7 @@ class _Builder:
         if isinstance(op, ops.LayerNorm):
             return self.call_with_weights(op, nn.LayerNorm(len(op.weight), op.epsilon, device=_NO_WEIGHTS), x)
         if isinstance(op, ops.Activation):
-            activation_class = getattr(nn, _ACTIVATIONS[op.function])
+            activation_class = getattr(nn, ACTIVATIONS[op.function])
             activation = activation_class() if op.slope is None else activation_class(op.slope)
             return self.call(op.function, activation, x)
         if isinstance(op, ops.Arithmetic):
@@ -192,18 +206,8 @@ class _Builder:
         return hidden
 
     def lstm_cell(self, op: ops.Lstm) -> Module:
-        assert op.from_input.bias is not None
-        # In torch the candidate comes before the output gate.
-        input_gate, forget_gate, output_gate, candidate = np.split(np.arange(4 * op.size), 4)
-        rows = np.concatenate([input_gate, forget_gate, candidate, output_gate])
-        arrays = {
-            "weight_ih": op.from_input.weight[rows],
-            "weight_hh": op.from_hidden.weight[rows],
-            "bias_ih": op.from_input.bias[rows],
-            "bias_hh": np.zeros(4 * op.size, np.float32),
-        }
         inputs = op.from_input.weight.shape[1]
-        return self.filled(self.nn.LSTMCell(inputs, op.size, device=_NO_WEIGHTS), arrays)
+        return self.filled(self.nn.LSTMCell(inputs, op.size, device=_NO_WEIGHTS), lstm_weights(op))
 
     def padded(self, x: Proxy, pads: Sequence[int], value: float) -> tuple[Proxy, tuple[int, int] | int]:
         """The image, and the padding left for the next layer, which can only pad both sides alike."""

@@ -1,0 +1,59 @@
+"""Turn a policy into a model of Stable-Baselines3 that acts as it did, and can train on.
+
+branches          a network cut up as SB3 arranges one: a features extractor, hidden layers, a last layer
+features          which features extractor does the first part, and its weights
+extractor         our own, for a first part that none of SB3's can express
+on_policy, off_policy   the models
+envs, hyperparameters   what the models are made with
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+from typing import TYPE_CHECKING, Mapping
+
+from ...errors import require, warn
+from ...network.operations import Policy
+from ...storage import atomic
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.vec_env import VecEnv
+
+EXTRA = "sb3"
+
+
+def require_library() -> None:
+    """The other modules here import it at their top."""
+    require("stable_baselines3", extra=EXTRA, purpose="exporting to Stable-Baselines3")
+
+
+def model(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> BaseAlgorithm:
+    from . import envs, off_policy, on_policy
+
+    envs.check_images(policy, env)
+    build = off_policy.build if isinstance(policy.head, off_policy.HEADS) else on_policy.build
+    built = build(policy, envs.normalised(policy, env), overrides)
+    normaliser = built.get_vec_normalize_env()
+    if normaliser is not None:
+        normaliser.gamma = built.gamma
+    return built
+
+
+def write(policy: Policy, path: str, overwrite: bool) -> None:
+    require_library()
+    from . import envs
+
+    built = model(policy, envs.spaces_only(policy), {"device": "cpu"})
+    content = io.BytesIO()
+    built.save(content)
+    normaliser = built.get_vec_normalize_env()
+    if normaliser is not None:
+        # The statistics go first: a zip without them would act badly, and not say so.
+        beside = os.path.splitext(path)[0] + ".vecnormalize.pkl"
+        atomic.check_replaceable(path, overwrite)
+        atomic.write(beside, [pickle.dumps(normaliser)], overwrite)
+        warn(f"the model needs normalised observations; wrap its env with VecNormalize.load({beside!r}, env)")
+    atomic.write(path, [content.getvalue()], overwrite)

@@ -1,0 +1,43 @@
+"""Find the Q networks beside an actor. Acting does not need them, so a network's description leaves them out."""
+
+from __future__ import annotations
+
+from ...network import layers, roles
+from ...network.operations import Policy
+from .branches import Branch, Linear
+
+
+def find(policy: Policy, actor: Branch, inputs: int) -> list[list[Linear]]:
+    """Each chain of dense layers from the features and the action, which are ``inputs`` numbers, to one number.
+
+    Shapes cannot tell a critic's activation. Every library that we read gives it the actor's, so a critic is taken
+    only if the actor is as plain as SB3's critic will be.
+    """
+    if any(isinstance(layer, (layers.Dense, layers.Conv, layers.LayerNorm)) for layer in actor.start):
+        return []
+    critics: list[list[Linear]] = []
+    chain: list[Linear] = []
+    for layer in _other_dense_layers(policy):
+        outputs, takes = layer.weight.shape
+        if chain and takes == len(chain[-1].bias):
+            chain.append(layer)
+        else:
+            chain = [layer] if takes == inputs else []
+        if chain and outputs == 1:
+            critics.append(chain)
+            chain = []
+    return critics
+
+
+def _other_dense_layers(policy: Policy) -> list[Linear]:
+    """In the order of the save, without the actor's and without target networks."""
+    network = policy.network
+    own = {network.scope + layer.scope for layer in network.shared + network.policy if isinstance(layer, layers.Dense)}
+    found = []
+    for name, array in policy.arrays.items():
+        scope, slash, leaf = name.rpartition("/")
+        bias = dict(layers.WEIGHT_AND_BIAS).get(leaf)
+        is_dense = array.ndim == 2 and f"{scope}/{bias}" in policy.arrays
+        if is_dense and scope + slash not in own and roles.role(name) == roles.POLICY:
+            found.append(Linear(array.T, policy.arrays[f"{scope}/{bias}"]))
+    return found

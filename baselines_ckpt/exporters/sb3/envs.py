@@ -1,0 +1,95 @@
+"""The vectorised env that a model is made with."""
+
+from __future__ import annotations
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common import env_util
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.running_mean_std import RunningMeanStd
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecFrameStack, VecNormalize, unwrap_vec_normalize
+
+from ...errors import CheckpointError, require
+from ...network import spaces
+from ...network.operations import Policy
+
+_ATARI_FRAMES = 4
+
+
+def vectorised(env: object) -> VecEnv:
+    """An id, an env of Gymnasium or a VecEnv of SB3. An Atari id gets Baselines' preprocessing."""
+    if isinstance(env, VecEnv):
+        return env
+    if isinstance(env, gymnasium.Env):
+        return DummyVecEnv([lambda: Monitor(env)])
+    if not isinstance(env, str):
+        raise CheckpointError(f"env is a {type(env).__name__}; pass an id, an env of Gymnasium or a VecEnv of SB3")
+    try:
+        if "NoFrameskip" not in env:
+            return env_util.make_vec_env(lambda: gymnasium.make(env))
+        require("ale_py", extra="atari", purpose=env)
+        return VecFrameStack(env_util.make_atari_env(env), _ATARI_FRAMES)
+    except (gymnasium.error.Error, ImportError) as error:
+        raise CheckpointError(f"cannot make {env} with Gymnasium, which SB3 trains on: {error}") from error
+
+
+def check_images(policy: Policy, env: VecEnv) -> None:
+    """Other spaces have been checked when the policy was recognised."""
+    shape = env.observation_space.shape
+    if len(policy.obs_shape) == 3 and shape != policy.obs_shape:
+        raise CheckpointError(
+            f"the policy takes images of {list(policy.obs_shape)}, but the env's are {list(shape or ())}; "
+            "wrap the env as in training, and leave the channels last"
+        )
+
+
+def normalised(policy: Policy, env: VecEnv) -> VecEnv:
+    """The env with the policy's statistics, which go on being updated in training as they were in Baselines."""
+    settings, normaliser = policy.network.vec_normalize, unwrap_vec_normalize(env)
+    scales_rewards = "ret_rms/std" in policy.arrays
+    if settings is None and not scales_rewards:
+        return env
+    if normaliser is None:
+        env = normaliser = VecNormalize(env, norm_obs=settings is not None, norm_reward=scales_rewards)
+    if settings is not None:
+        normaliser.clip_obs, normaliser.epsilon = settings.clip, settings.epsilon
+        normaliser.obs_rms = _statistics(policy, "ob_rms/")
+    if scales_rewards:  # so the critic has learned values in those units
+        normaliser.ret_rms = _statistics(policy, "ret_rms/")
+    return env
+
+
+def _statistics(policy: Policy, scope: str) -> RunningMeanStd:
+    statistics = RunningMeanStd()
+    statistics.mean = np.array(policy.arrays[scope + "mean"], np.float64)
+    statistics.var = np.array(policy.arrays[scope + "std"], np.float64)
+    # With a count near 0, the first observation would replace the statistics.
+    statistics.count = float(policy.arrays.get(scope + "count", 1e6))
+    return statistics
+
+
+class _SpacesOnly(gymnasium.Env):
+    def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:
+        self.observation_space, self.action_space = observation_space, action_space
+
+
+def spaces_only(policy: Policy) -> VecEnv:
+    """An env that is never stepped. A zip records its spaces, and SB3 refuses to load it with an env of others."""
+    if policy.observation_space is None or policy.action_space is None:
+        raise CheckpointError("a zip of Stable-Baselines3 records the env's spaces; name the env with --env (env=)")
+    observations, actions = _space(policy.observation_space), _space(policy.action_space)
+    if policy.obs_dtype == "uint8":  # an id names the env without the wrappers that resize and stack its frames
+        observations = gymnasium.spaces.Box(0, 255, policy.obs_shape, np.uint8)
+    return DummyVecEnv([lambda: _SpacesOnly(observations, actions)])
+
+
+def _space(space: spaces.Space) -> gymnasium.Space:
+    if isinstance(space, spaces.Box):
+        return gymnasium.spaces.Box(space.low, space.high, dtype=space.low.dtype.type)
+    if isinstance(space, spaces.Discrete):
+        return gymnasium.spaces.Discrete(space.n)
+    if isinstance(space, spaces.MultiDiscrete):
+        return gymnasium.spaces.MultiDiscrete(list(space.sizes))
+    if isinstance(space, spaces.MultiBinary):
+        return gymnasium.spaces.MultiBinary(space.n)
+    return gymnasium.spaces.Dict({name: _space(part) for name, part in space.parts.items()})

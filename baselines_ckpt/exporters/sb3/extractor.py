@@ -1,0 +1,45 @@
+"""The features extractor for layers that none of SB3's has.
+
+SB3's zips refer to this class by its module and name, and store its arguments, so none of these may change.
+"""
+
+from __future__ import annotations
+
+from typing import Mapping, Sequence
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+from ...network import records
+from ...network.assembly import assemble
+from ...network.schema import Network
+from .. import torch_backend
+
+
+class NetworkExtractor(BaseFeaturesExtractor):
+    """Runs a network that is given as a save records it. Its weights come later, with the model's state dict."""
+
+    def __init__(
+        self,
+        observation_space: gymnasium.Space,
+        network: Mapping[str, object],
+        shapes: Mapping[str, Sequence[int]],
+        channels_first: bool,
+    ) -> None:
+        description = records.from_json(network)
+        assert isinstance(description, Network)
+        policy = assemble(description, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+        super().__init__(observation_space, features_dim=policy.width)
+        self.layers = torch_backend.module(policy)
+        self._keys = [part.name for part in description.observation.parts]
+        self._shape = description.observation.shape
+        self._channels_first = channels_first
+
+    def forward(self, observations: torch.Tensor | Mapping[str, torch.Tensor]) -> torch.Tensor:
+        if isinstance(observations, Mapping):
+            return self.layers(*(observations[key] for key in self._keys))["q"]
+        if self._channels_first:  # SB3 has moved them there
+            observations = observations.movedim(1, -1)
+        return self.layers(observations.reshape(-1, *self._shape))["q"]

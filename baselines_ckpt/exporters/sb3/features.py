@@ -1,0 +1,109 @@
+"""Choose the features extractor for the start of a network. SB3's own come first, since a zip then opens without us."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
+from stable_baselines3.common.vec_env import VecEnv
+
+from ...errors import warn
+from ...network import heads, layers, records
+from ...network import operations as ops
+from ...network.assembly import assemble
+from ...network.layers import Layers
+from ...network.schema import Network, Observation
+from .. import torch_backend
+from . import branches
+from .extractor import NetworkExtractor
+
+_RELU = layers.ACTIVATIONS["relu"]
+_NATURE_CONVOLUTIONS = [((32, 8, 8), (4, 4)), ((64, 4, 4), (2, 2)), ((64, 3, 3), (1, 1))]
+
+
+class Features:
+    """The layers that a branch starts with, as a network of their own whose "Q values" are the features."""
+
+    def __init__(self, policy: ops.Policy, start: Layers, env: VecEnv, streams: tuple[Layers, Layers] | None = None):
+        """With ``streams``, the extractor ends in a dueling head of these advantages and this value."""
+        observation = policy.network.observation
+        if start and isinstance(start[0], layers.OneHot):  # which SB3 does itself
+            observation, start = Observation((start[0].depth,), "float32"), start[1:]
+        network = Network(observation, heads.QValues(), shared=start, scope=policy.network.scope)
+        if streams is not None:
+            network = dataclasses.replace(network, head=heads.Dueling(), policy=streams[0], value=streams[1])
+        self._network = assemble(network, policy.arrays)
+        self._is_image = is_image_space(env.observation_space)
+        self.is_flat = not start and streams is None and not observation.parts and not self._is_image
+        self.is_nature_cnn = self._is_image and streams is None and _is_nature_cnn(self._network)
+        self.width = self._network.width
+
+    @property
+    def policy_name(self) -> str:
+        if self._network.network.observation.parts:
+            return "MultiInput"
+        return "Cnn" if self.is_nature_cnn else "Mlp"
+
+    def has_layout_of(self, other: Features) -> bool:
+        return self._layout() == other._layout()
+
+    def _layout(self) -> list[object]:
+        words = [layer.in_words() for layer in layers.walk(self._network.network.shared)]
+        return [words, list(self._shapes().values())]
+
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        network, shapes = self._network.network, {}
+        for layer in layers.walk(network.shared + network.policy + (network.value or ())):
+            if isinstance(layer, layers.ScopedLayer):
+                for name in sorted(self._network.arrays):
+                    scope, slash, _ = name.rpartition("/")
+                    if scope + slash == network.scope + layer.scope:
+                        shapes[name] = self._network.arrays[name].shape
+        return shapes
+
+    def policy_kwargs(self) -> dict[str, Any]:
+        if self.is_flat:
+            return {}
+        if self.is_nature_cnn:
+            return {"features_extractor_class": NatureCNN, "features_extractor_kwargs": {"features_dim": self.width}}
+        warn("SB3's own classes cannot express this network, so its zip opens only where baselines_ckpt is installed")
+        network = records.to_json(self._network.network)
+        arguments = {"network": network, "shapes": self._shapes(), "channels_first": self._is_image}
+        # The network divides the pixels itself, if it was trained so.
+        return {
+            "features_extractor_class": NetworkExtractor,
+            "features_extractor_kwargs": arguments,
+            "normalize_images": False,
+        }
+
+    def fill(self, extractor: BaseFeaturesExtractor) -> None:
+        if isinstance(extractor, NetworkExtractor):
+            # By position, as a value network has the layout of the policy's under other names.
+            weights = torch_backend.module(self._network).state_dict().values()
+            extractor.layers.load_state_dict(dict(zip(extractor.layers.state_dict(), weights)))
+        elif isinstance(extractor, NatureCNN):
+            self._fill_nature_cnn(extractor)
+
+    def _fill_nature_cnn(self, extractor: NatureCNN) -> None:
+        convolutions = [op for op in self._network.shared if isinstance(op, ops.Conv)]
+        for target, convolution in zip(extractor.cnn[::2], convolutions):
+            branches.assign(target.weight, convolution.weight)
+            branches.assign(target.bias, convolution.bias)
+        (dense,) = [op for op in self._network.shared if isinstance(op, ops.Dense)]
+        assert dense.bias is not None
+        # TensorFlow flattens pixel by pixel, and torch channel by channel.
+        by_pixel = dense.weight.reshape(self.width, -1, len(convolutions[-1].bias))
+        by_channel = by_pixel.transpose(0, 2, 1).reshape(self.width, -1)
+        branches.fill(extractor.linear, [branches.Linear(by_channel, dense.bias)])
+
+
+def _is_nature_cnn(start: ops.Policy) -> bool:
+    chain = start.network.shared
+    kinds = [type(layer) for layer in chain[1::2]]
+    if chain[::2] != (layers.Divide(255.0), *[_RELU] * 4) or kinds != [*[layers.Conv] * 3, layers.Dense]:
+        return False
+    convolutions = [op for op in start.shared if isinstance(op, ops.Conv)]
+    found = [((len(op.weight), *op.weight.shape[2:]), tuple(op.strides)) for op in convolutions]
+    return found == _NATURE_CONVOLUTIONS and not any(any(op.pads) for op in convolutions)

@@ -1,0 +1,110 @@
+"""Q values as DQN, a deterministic actor as DDPG or TD3, and a squashed Gaussian as SAC."""
+
+from __future__ import annotations
+
+from typing import Mapping
+
+import numpy as np
+from stable_baselines3 import DDPG, DQN, SAC, TD3
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
+
+from ...errors import warn
+from ...network import heads, layers
+from ...network.layers import Layers
+from ...network.operations import Policy
+from . import branches, critics, hyperparameters
+from .branches import Branch, Linear
+from .features import Features
+
+HEADS = (heads.QValues, heads.Dueling, heads.Deterministic, heads.SquashedGaussian)
+
+
+def build(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> OffPolicyAlgorithm:
+    if policy.state_size:
+        raise branches.refusal("an LSTM in an off-policy algorithm")
+    if isinstance(policy.head, (heads.QValues, heads.Dueling)):
+        return _dqn(policy, env, overrides)
+    return _actor_critic(policy, env, overrides)
+
+
+def _dqn(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> DQN:
+    network = policy.network
+    if network.value is None:
+        q_values = branches.cut(policy, network.shared + network.policy, policy.width)
+        features = Features(policy, q_values.start, env)
+    else:
+        q_values, features = _dueling(policy, network.value, env)
+
+    policy_kwargs = features.policy_kwargs()
+    policy_kwargs.update(net_arch=q_values.sizes, activation_fn=branches.activation_class(q_values.activation))
+    settings = hyperparameters.merged(hyperparameters.for_dqn(policy.hyperparameters), policy_kwargs, overrides)
+    model = DQN(features.policy_name + "Policy", env, **settings)
+    features.fill(model.q_net.features_extractor)
+    branches.fill(model.q_net.q_net, [*q_values.hidden, q_values.last])
+    model.q_net_target.load_state_dict(model.q_net.state_dict())
+    return model
+
+
+def _dueling(policy: Policy, value_layers: Layers, env: VecEnv) -> tuple[Branch, Features]:
+    """SB3 has no dueling head. But two streams side by side are one wider stream, and the head is linear."""
+    network = policy.network
+    advantage = branches.cut(policy, network.policy, policy.width)
+    value = branches.cut(policy, value_layers, 1, advantage.activation)
+    if advantage.start or value.start or len(advantage.hidden) != len(value.hidden):
+        features = Features(policy, network.shared, env, streams=(network.policy, value_layers))
+        return Branch((), [], None, Linear.identity(policy.width)), features
+
+    pairs = zip([*advantage.hidden, advantage.last], [*value.hidden, value.last])
+    *hidden, both = [_side_by_side(*pair, same_input=depth == 0) for depth, pair in enumerate(pairs)]
+    # Q = advantage - mean(advantage) + value
+    head = np.hstack([np.eye(policy.width) - 1 / policy.width, np.ones((policy.width, 1))])
+    last = Linear(head @ both.weight, head @ both.bias)
+
+    trunk = branches.cut(policy, (*network.shared, network.policy[-1]), policy.width, advantage.activation)
+    return Branch(trunk.start, trunk.hidden + hidden, trunk.activation, last), Features(policy, trunk.start, env)
+
+
+def _side_by_side(one: Linear, other: Linear, same_input: bool) -> Linear:
+    bias = np.concatenate([one.bias, other.bias])
+    if same_input:
+        return Linear(np.vstack([one.weight, other.weight]), bias)
+    above = np.zeros((len(one.weight), other.weight.shape[1]))
+    below = np.zeros((len(other.weight), one.weight.shape[1]))
+    return Linear(np.block([[one.weight, above], [below, other.weight]]), bias)
+
+
+def _actor_critic(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> OffPolicyAlgorithm:
+    chain, is_sac = policy.network.shared + policy.network.policy, isinstance(policy.head, heads.SquashedGaussian)
+    if not is_sac:
+        if chain[-1:] != (layers.ACTIVATIONS["tanh"],):
+            raise branches.refusal("a deterministic action that does not end in tanh")
+        chain = chain[:-1]
+    actor = branches.cut(policy, chain, policy.width)
+    features = Features(policy, actor.start, env)
+    actions = policy.outputs[0].shape[0]
+    saved_critics = critics.find(policy, actor, features.width + actions)
+    if not saved_critics:
+        warn("the save has no critic that SB3 can express; the return may drop while a new one is learned")
+
+    critic_sizes = [len(layer.bias) for layer in saved_critics[0][:-1]] if saved_critics else actor.sizes
+    policy_kwargs = features.policy_kwargs()
+    policy_kwargs["net_arch"] = {"pi": actor.sizes, "qf": critic_sizes}
+    policy_kwargs["activation_fn"] = branches.activation_class(actor.activation)
+    algorithm = SAC if is_sac else TD3 if "td3" in (policy.algorithm or "") else DDPG
+    carried = hyperparameters.for_sac(policy) if is_sac else hyperparameters.for_ddpg(policy.hyperparameters)
+    model = algorithm(features.policy_name + "Policy", env, **hyperparameters.merged(carried, policy_kwargs, overrides))
+
+    features.fill(model.actor.features_extractor)
+    features.fill(model.critic.features_extractor)
+    if is_sac:
+        branches.fill(model.actor.latent_pi, actor.hidden)
+        branches.fill(model.actor.mu, [actor.last.rows(slice(actions))])
+        branches.fill(model.actor.log_std, [actor.last.rows(slice(actions, None))])
+    else:
+        branches.fill(model.actor.mu, [*actor.hidden, actor.last])
+        model.actor_target.load_state_dict(model.actor.state_dict())
+    for number, critic in enumerate(model.critic.q_networks if saved_critics else []):
+        branches.fill(critic, saved_critics[number % len(saved_critics)])
+    model.critic_target.load_state_dict(model.critic.state_dict())
+    return model
