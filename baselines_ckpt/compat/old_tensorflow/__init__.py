@@ -1,7 +1,6 @@
 """What old code gets for `import tensorflow`: `tf.compat.v1`, and the parts of 1.15 that it has lost."""
 
 import tensorflow.compat.v1 as _v1
-from tensorflow.python.framework import ops as _ops
 
 from ..adoption import adopted as _adopted
 from . import compat, contrib, keras, layers, nn, python  # noqa: F401
@@ -11,7 +10,8 @@ from .sessions import InteractiveSession, Session  # noqa: F401
 if _adopted.whole_program:  # Old code looks at the version to choose among APIs, and this is the one that it gets.
     __version__ = VERSION = "1.15.5"
 
-# Baselines tests `type(x) is tf.Tensor`.
-Tensor = getattr(_ops, "SymbolicTensor", _v1.Tensor)
+# Baselines tests `type(x) is tf.Tensor`, and a graph's tensors are now of a subclass.
+with _v1.Graph().as_default():
+    Tensor = type(_v1.placeholder(_v1.float32))
 
 __getattr__, __dir__ = _forward(globals(), lambda: [_v1])
