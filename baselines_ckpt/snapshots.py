@@ -12,15 +12,20 @@ import operator
 import os
 import random
 import re
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from concurrent.futures import Future
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence, overload
 
 import numpy as np
+from typing_extensions import Literal
 
 from . import formats, live
 from .checkpoint import Checkpoint, PathLike
 from .errors import CheckpointError, warn
+from .formats import registry
+from .live import transfer
 from .network import roles
 from .storage import atomic, files
+from .storage.background import Buffer, submit, turn, wait_for
 
 _SCORE = r"-?(inf|\d+(\.\d+)?(e[+-]\d+)?)"
 _SINGLE_FILE_SUFFIX = "|".join(re.escape(suffix) for suffix in formats.WRITABLE.values() if suffix != ".ckpt")
@@ -90,23 +95,64 @@ class Snapshots:
         # Snapshots that were read and found whole, with the sizes and times that their files then had.
         self._verified: dict[Snapshot, list[tuple[int, int]]] = {}
 
-    def add(self, model: object, step: int, score: float | None = None, *, policy: str | None = None) -> Snapshot:
+    @overload
+    def add(
+        self,
+        model: object,
+        step: int,
+        score: float | None = ...,
+        *,
+        policy: str | None = ...,
+        background: Literal[False] = ...,
+    ) -> Snapshot: ...
+    @overload
+    def add(
+        self,
+        model: object,
+        step: int,
+        score: float | None = ...,
+        *,
+        policy: str | None = ...,
+        background: Literal[True],
+    ) -> Future[Snapshot]: ...
+    def add(
+        self,
+        model: object,
+        step: int,
+        score: float | None = None,
+        *,
+        policy: str | None = None,
+        background: bool = False,
+    ) -> Snapshot | Future[Snapshot]:
         """Save a model or weights in memory, in place of any snapshot at this step. Then delete what is not kept.
 
         Weights that have diverged to NaN or Inf are saved as ``diverged`` instead, and displace nothing.
+        With ``background`` it only copies the weights, and returns a future of the snapshot.
         """
         step, score = whole_number("step", step), _score(score)
         adapter = None if isinstance(model, Mapping) else live.adapt(model, policy)
-        weights = adapter.get(self._policy_only) if adapter else self._copy_of(model)
-        weights.metadata.update(step=step, score=score)
+        default_format = adapter.default_format if adapter else "joblib"
+        format = formats.chosen_format("snapshot", self._format) or default_format
 
+        def prepare(buffer: Buffer | None) -> Callable[[], Snapshot]:
+            weights = self._weights_of(adapter or model, buffer)
+            weights.metadata.update(step=step, score=score)
+            meta_graph = adapter.meta_graph(self._policy_only) if adapter and format == "ckpt" else None
+            return lambda: self._store(weights, step, score, format, meta_graph)
+
+        if background:
+            registry.BY_NAME[format].require_extra()
+            return submit(self.folder, prepare)
+        with turn(self.folder):
+            return prepare(None)()
+
+    def _store(
+        self, weights: Checkpoint, step: int, score: float | None, format: str, meta_graph: bytes | None
+    ) -> Snapshot:
         name = f"snapshot-{step:012d}" if score is None else f"snapshot-{step:012d}_score={score!r}"
         diverged = self._has_diverged(weights)
         path = os.path.join(self.folder, "diverged" if diverged else name)
-        format = formats.chosen_format(path, self._format) or (adapter.default_format if adapter else "joblib")
         target = formats.Destination(path + formats.WRITABLE[format], format)
-        meta_graph = adapter.meta_graph(self._policy_only) if adapter and format == "ckpt" else None
-
         with atomic.locked(os.path.join(self.folder, "snapshots")):
             formats.store(target, weights, meta_graph)
             if diverged:
@@ -152,10 +198,14 @@ class Snapshots:
             "so use latest() for the newest and sample() for a random one"
         )
 
-    def _copy_of(self, source: Any) -> Checkpoint:
-        """With metadata of its own, so that the caller's stays as it is."""
+    def _weights_of(self, source: Any, buffer: Buffer | None) -> Checkpoint:
+        """With metadata of their own, so that the caller's stays as it is. A buffer means that they must hold still."""
+        if isinstance(source, live.Adapter):
+            return transfer.frozen(source, self._policy_only, buffer) if buffer else source.get(self._policy_only)
         weights = Checkpoint(source, getattr(source, "metadata", None))
-        return roles.policy_part(weights) if self._policy_only and weights.named else weights
+        if self._policy_only and weights.named:
+            weights = roles.policy_part(weights)
+        return formats.frozen(weights, buffer) if buffer else weights
 
     def _has_diverged(self, weights: Checkpoint) -> bool:
         """An infinity can be by design, as in an attention mask. Then the earlier snapshots have it too."""
@@ -170,6 +220,7 @@ class Snapshots:
         return False
 
     def _names(self) -> list[str]:
+        wait_for(self.folder)
         try:
             return files.names_in(self.folder)
         except FileNotFoundError:

@@ -1,6 +1,7 @@
 """Files as sources and targets of weights. ``registry`` lists the formats, each of which has a module or a folder."""
 
 from .aside import set_aside
+from .copies import frozen
 from .parts.buffers import aligned_copy
 from .reading import read, read_exactly
 from .registry import WRITABLE
@@ -15,6 +16,7 @@ from .writing import (
     overrules_default,
     owner_of,
     store,
+    store_later,
     write,
 )
 
@@ -26,6 +28,7 @@ __all__ = [
     "chosen_format",
     "configure",
     "destination",
+    "frozen",
     "known_format",
     "overrules_default",
     "owner_of",
@@ -33,6 +36,7 @@ __all__ = [
     "read_exactly",
     "set_aside",
     "store",
+    "store_later",
     "tensorflow_version",
     "write",
 ]

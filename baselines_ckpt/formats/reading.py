@@ -6,10 +6,11 @@ import os
 
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, NoWeights, Unreachable
-from ..storage import files
+from ..storage import background, files
 from . import locate, other_files, registry, tf_checkpoint
 from .parts import buffers
 from .parts.source import Source
+from .tf_checkpoint import state_file
 
 
 def read(path: PathLike, policy: str | None = None) -> Checkpoint:
@@ -20,6 +21,8 @@ def read(path: PathLike, policy: str | None = None) -> Checkpoint:
     ``policy`` picks one of the policies in an RLlib checkpoint.
     """
     path = files.expanded(path)
+    folder, name = os.path.split(path)
+    background.wait_for(folder if name == state_file.NAME else path)  # that file stands for its folder's newest save
     try:
         return read_exactly(locate.find(path), policy)
     except OSError as error:

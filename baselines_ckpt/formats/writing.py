@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import Mapping, NamedTuple
+from concurrent.futures import Future
+from typing import Callable, Mapping, NamedTuple, overload
+
+from typing_extensions import Literal
 
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
-from ..storage import atomic, files
+from ..storage import atomic, files, rescue
+from ..storage.background import Buffer, submit, wait_for
 from . import locate, registry, tf_checkpoint
+from .copies import frozen
 from .registry import WRITABLE
 
 _VARIABLE = "BASELINES_CKPT_SAVE_FORMAT"
@@ -49,15 +54,30 @@ def configure(save_format: str | None = None) -> None:
     _configured = known_format(save_format)
 
 
-def write(path: PathLike, weights: Mapping[str, object], format: str | None = None) -> str:
+@overload
+def write(
+    path: PathLike, weights: Mapping[str, object], format: str | None = ..., *, background: Literal[False] = ...
+) -> str: ...
+@overload
+def write(
+    path: PathLike, weights: Mapping[str, object], format: str | None = ..., *, background: Literal[True]
+) -> Future[str]: ...
+def write(
+    path: PathLike, weights: Mapping[str, object], format: str | None = None, *, background: bool = False
+) -> str | Future[str]:
     """Save any mapping of names to arrays, atomically. Return the path written.
 
     >>> baselines_ckpt.write("policy.safetensors", {"pi/w": np.zeros((4, 2))})
+
+    With ``background`` it only copies the arrays, and returns a future of that path.
     """
     if not isinstance(weights, Mapping):
         raise CheckpointError(f"cannot write a {type(weights).__name__}; pass a mapping of names to arrays")
     target = destination(path, format)
-    store(target, weights if isinstance(weights, Checkpoint) else Checkpoint(weights))
+    checkpoint = weights if isinstance(weights, Checkpoint) else Checkpoint(weights)
+    if background:
+        return store_later(target, lambda buffer: frozen(checkpoint, buffer))
+    store(target, checkpoint)
     return target.path
 
 
@@ -157,4 +177,29 @@ def store(target: Destination, weights: Checkpoint, meta_graph: bytes | None = N
         raise CheckpointError(f"there are no weights to save to {target.path}")
     if any(name.endswith(":0") for name in weights):
         Checkpoint(weights)  # reading drops one more ":0", and this raises if two names would then clash
+    wait_for(target.path)
     write_format(target.path, weights, meta_graph, overwrite)
+
+
+def store_later(
+    target: Destination, copy: Callable[[Buffer], Checkpoint], meta_graph: bytes | None = None
+) -> Future[str]:
+    """Store in the background the weights that ``copy`` gives now. If a URL fails, they are kept locally."""
+    registry.BY_NAME[target.format].require_extra()  # here, as a library may refuse to load while Python exits
+    anchored = files.anchored(target.path)
+
+    def prepare(buffer: Buffer) -> Callable[[], str]:
+        weights = copy(buffer)
+
+        def store_at(path: str) -> str:
+            store(target._replace(path=path), weights, meta_graph)
+            return path
+
+        def store_or_keep() -> str:
+            with rescue.kept_on_failure(anchored, store_at):
+                store_at(anchored)
+            return target.path
+
+        return store_or_keep
+
+    return submit(anchored, prepare)

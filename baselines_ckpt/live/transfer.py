@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, Mapping, Sequence, overload
+
+from typing_extensions import Literal, Protocol, runtime_checkable
 
 from .. import formats, live
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
 from ..storage import files, rescue
+from ..storage.background import Buffer
 from . import matching, network_check
+
+
+@runtime_checkable
+class _Lender(Protocol):
+    """An adapter that can give the weights in the model's own memory."""
+
+    def peek(self, policy_only: bool) -> Checkpoint: ...
 
 
 def capture(model: object, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:
@@ -28,6 +39,28 @@ def _weights(adapter: live.Adapter, policy_only: bool) -> Checkpoint:
     return weights
 
 
+@overload
+def save(
+    model: object,
+    path: PathLike,
+    format: str | None = ...,
+    *,
+    policy: str | None = ...,
+    policy_only: bool = ...,
+    metadata: Mapping[str, Any] | None = ...,
+    background: Literal[False] = ...,
+) -> str: ...
+@overload
+def save(
+    model: object,
+    path: PathLike,
+    format: str | None = ...,
+    *,
+    policy: str | None = ...,
+    policy_only: bool = ...,
+    metadata: Mapping[str, Any] | None = ...,
+    background: Literal[True],
+) -> Future[str]: ...
 def save(
     model: object,
     path: PathLike,
@@ -36,13 +69,15 @@ def save(
     policy: str | None = None,
     policy_only: bool = False,
     metadata: Mapping[str, Any] | None = None,
-) -> str:
+    background: bool = False,
+) -> str | Future[str]:
     """Save a Baselines model, a TensorFlow session, a torch module or an RLlib policy. Return the path written.
 
     >>> baselines_ckpt.save(model, "~/models/pong", format="ckpt")
 
     ``policy`` picks one of an RLlib algorithm's policies. ``policy_only`` leaves out what only training needs.
-    ``metadata`` holds JSON values to store beside the weights.
+    ``metadata`` holds JSON values to store beside the weights. With ``background`` it only copies the weights, and
+    returns a future of the path.
     """
     adapter = live.adapt(model, policy)
     path = files.expanded(path)
@@ -53,7 +88,21 @@ def save(
         return destination.path
 
     with rescue.kept_on_failure(path, save_to):
-        return save_to(path)
+        if not background:
+            return save_to(path)
+        destination = formats.destination(path, format, adapter.default_format)
+    meta_graph = adapter.meta_graph(policy_only) if destination.format == "ckpt" else None
+    return formats.store_later(destination, lambda buffer: frozen(adapter, policy_only, buffer, metadata), meta_graph)
+
+
+def frozen(
+    adapter: live.Adapter, policy_only: bool, buffer: Buffer, metadata: Mapping[str, Any] | None = None
+) -> Checkpoint:
+    """The weights of this moment, for a background save. They are copied once, by the adapter or into the buffer."""
+    lent = adapter.peek(policy_only) if isinstance(adapter, _Lender) else None
+    weights = lent or _weights(adapter, policy_only)
+    weights.metadata.update(metadata or {})
+    return formats.frozen(weights, buffer if lent else None)
 
 
 def store(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Future
 from typing import Any, Callable, Mapping, Sequence
 
 from .. import formats, live
@@ -24,8 +25,9 @@ def save(
     format: str | None = None,
     policy_only: bool | None = None,
     path: PathLike | None = None,
-) -> str:
-    """Save this model as ``format``, or as configured. Return the path written.
+    background: bool = False,
+) -> str | Future[str]:
+    """Save this model as ``format``, or as configured. Return the path written, or with ``background`` its future.
 
     ``path`` is deepq's name for ``save_path``.
     """
@@ -36,11 +38,14 @@ def save(
     if binding:
         format = format or binding.chosen_format
         policy_only = binding.policy_only if policy_only is None else policy_only
+    adapter = _adapter(model, variables, sess)
+    if background:
+        return transfer.save(adapter, save_path, format, policy_only=bool(policy_only), background=True)
     with signals.held():
-        return transfer.save(_adapter(model, variables, sess), save_path, format, policy_only=bool(policy_only))
+        return transfer.save(adapter, save_path, format, policy_only=bool(policy_only))
 
 
-def pypi_save(model: object, save_path: PathLike, **options: Any) -> str:
+def pypi_save(model: object, save_path: PathLike, **options: Any) -> str | Future[str]:
     """As ``save``. With no format chosen it writes a list, which is all that 0.1.5's own ``load`` can read."""
     binding = binding_of(model)
     if binding is None or binding.chosen_format or formats.overrules_default(save_path, options.get("format")):
@@ -56,6 +61,8 @@ def pypi_save(model: object, save_path: PathLike, **options: Any) -> str:
         return destination.path
 
     with rescue.kept_on_failure(files.expanded(save_path), save_to):
+        if options.get("background"):
+            return formats.store_later(formats.destination(save_path, None, "joblib"), lambda buffer: unnamed)
         return save_to(save_path)
 
 

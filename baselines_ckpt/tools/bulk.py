@@ -10,7 +10,7 @@ from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, NoWeights
 from ..formats import locate, rllib
 from ..formats.tf_checkpoint import INDEX, MEMBER, META, state_file, v1
-from ..storage import files
+from ..storage import background, files
 
 CONVERTED, DONE, NO_SAVE, FAILED = "converted", "already done", "without weights", "failed"
 
@@ -27,6 +27,7 @@ class Tree:
         self._source = files.expanded(source)
         self._destination = files.expanded(destination)
         self._format = format
+        background.wait_for(self._source)
         if not files.is_folder(self._source):
             raise CheckpointError(f"{self._source} is not a folder; --recursive needs one")
         top, output = files.resolved(self._source), files.resolved(self._destination)

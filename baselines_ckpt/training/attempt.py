@@ -10,11 +10,13 @@ import contextlib
 import statistics
 import sys
 import time
+from concurrent.futures import Future
 from typing import Any, Callable, Iterator, NoReturn
 
 from ..errors import CheckpointError, warn
 from ..live import Adapter, transfer
 from ..run_record import RunRecord
+from ..snapshots import Snapshot
 from ..storage import files
 from . import changes, generators, logs, ranks, side_files
 from .learner import Diverged, Learner, ModelInRun, State, arrays_of_state, check_finite
@@ -43,6 +45,8 @@ class Attempt:
         self.signals: list[int] = []
         self._origin = self._last_good_save = self._start.resumed.path if self._start.resumed else None
         self._saved_state = self._read_state()
+        #: The snapshots that are being written, oldest first, with their steps. None is a good save until it lands.
+        self._under_way: collections.deque[tuple[int, Future[Snapshot]]] = collections.deque()
         self._complete = False
         self._checked_at = time.monotonic()
 
@@ -130,6 +134,7 @@ class Attempt:
         previous, self._step = self._step, step
         if self._run.save_path is None:
             return
+        self._note_landed_snapshots(wait=False)
         check_is_due = time.monotonic() - self._checked_at > _SECONDS_BETWEEN_CHECKS
         signal_number, any_check_is_due = ranks.highest(self.signals[0] if self.signals else 0, check_is_due)
         if self._snapshot_is_due(previous):
@@ -162,6 +167,7 @@ class Attempt:
             self._save(learner, self._write_last)
             if self._snapshot_is_due(previous):
                 self._save(learner, self._add_snapshot)
+                self._note_landed_snapshots(wait=True)
             if self._advanced and learner.replay_buffer() is not None:
                 side_files.discard_buffer(self._stem(), self.record.id)
         (signal_number,) = ranks.highest(self.signals[0] if self.signals else 0)
@@ -169,6 +175,7 @@ class Attempt:
             sys.exit(128 + signal_number)
 
     def report_failure(self, error: Exception) -> None:
+        self._note_landed_snapshots(wait=True)
         if not isinstance(error, Diverged) and self._advanced and self._saves and self._last_good_save:
             print(f"The run has failed; its last good save is {self._last_good_save}", file=sys.stderr)
 
@@ -212,24 +219,38 @@ class Attempt:
         try:
             ranks.on_root(action)
         except Diverged as error:
+            self._note_landed_snapshots(wait=True)
             kept = f"the last good save is {self._last_good_save}" if self._last_good_save else "it has no good save"
             raise Diverged(f"the run has diverged by step {self._step}, with {error}; {kept}") from None
 
     def _add_snapshot(self, saves: Saves, model: Adapter) -> None:
         score = statistics.mean(self.returns) if self.returns else None
         try:
-            self._last_good_save = saves.add_snapshot(model, self._step, score, self.record.started)
+            self._under_way.append((self._step, saves.add_snapshot(model, self._step, score, self.record.started)))
         except Diverged:
             raise
         except CheckpointError as error:
-            # A disk that is full now may not be later, and stopping would lose the updates for certain.
-            warn(f"training goes on without a save at step {self._step}: {error}")
+            _warn_of_missing_snapshot(self._step, error)
+
+    def _note_landed_snapshots(self, wait: bool) -> None:
+        while self._under_way and (wait or self._under_way[0][1].done()):
+            step, future = self._under_way.popleft()
+            try:
+                self._last_good_save = future.result().path
+            except CheckpointError as error:
+                _warn_of_missing_snapshot(step, error)
 
     def _write_last(self, saves: Saves, model: Adapter) -> None:
+        self._note_landed_snapshots(wait=True)
         loaded = self._start.weights is not None
         ending = Ending(self.record.id, self._step, self._advanced, self._complete, self._origin, loaded)
         if saves.write_last(model, self._run.policy_only, ending):
             self._last_good_save = saves.destination.path
+
+
+def _warn_of_missing_snapshot(step: int, error: CheckpointError) -> None:
+    # A disk that is full now may not be later, and stopping would lose the updates for certain.
+    warn(f"training goes on without a save at step {step}: {error}")
 
 
 @contextlib.contextmanager

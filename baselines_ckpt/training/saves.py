@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from concurrent.futures import Future
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from ..errors import CheckpointError, CheckpointWarning, Unreachable, abridged, 
 from ..formats.tf_checkpoint import INDEX
 from ..live import Adapter
 from ..run_record import recorded_run
-from ..snapshots import Snapshots
-from ..storage import atomic, files, rescue
+from ..snapshots import Snapshot, Snapshots
+from ..storage import atomic, background, files, rescue
 from .rules import Ending, Fate, Found, fate_of
 from .run import Run
 
@@ -53,6 +54,7 @@ class Saves:
 
     def survey(self) -> dict[str, Checkpoint]:
         """Fill ``found`` with the last saves, and the snapshots back to the newest whole one. Return what was read."""
+        background.wait_for(self.stem)
         examined = [_examine(place) for place in self._places if _is_there(place)]
         for snapshot in reversed(self.snapshots):
             format = "ckpt" if snapshot.path.endswith(".ckpt") else "joblib"  # any single file reads alike
@@ -63,11 +65,11 @@ class Saves:
         self.found = [found for found, _ in examined]
         return {found.path: weights for found, weights in examined if weights is not None}
 
-    def add_snapshot(self, model: Adapter, step: int, score: float | None, started: float) -> str:
+    def add_snapshot(self, model: Adapter, step: int, score: float | None, started: float) -> Future[Snapshot]:
         if not self._snapshots_are_ours:
             self._clear_the_way(started)
             self._snapshots_are_ours = True
-        return self.snapshots.add(model, step, score).path
+        return self.snapshots.add(model, step, score, background=True)
 
     def _clear_the_way(self, started: float) -> None:
         """Move out of the reach of pruning the snapshots that the experiment begun at ``started`` did not build on."""
@@ -104,6 +106,7 @@ class Saves:
     def _make_room(self, weights: Checkpoint, ending: Ending) -> bool:
         """Set aside the save that is in the way, if the rule asks for that. Return False if it must stay."""
         target = self.destination
+        background.wait_for(target.path)
         if _is_there(target):
             # It is read again, since another job may have written there while this one trained.
             existing, old_weights = _examine(target)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 
 from baselines_ckpt import CheckpointError, cli, read, write
-from baselines_ckpt.formats.tf_checkpoint import table, wire
+from baselines_ckpt.formats.tf_checkpoint import state_file, table, wire
 
 from ..support import assert_same, python, tensorflow_reads
 from .samples import DTYPES, SAMPLE, mappings, seeded
@@ -202,3 +202,31 @@ def test_v1_saves_stay_in_the_checkpoint_file_while_they_exist(tmp_path, sharded
         file.unlink()
     write(tmp_path / "new.ckpt", SAMPLE)
     assert listed() == ["new.ckpt"]
+
+
+def test_a_converted_meta_saves_and_restores_names_that_clash_with_its_own_nodes(tmp_path):
+    names = ["w", "W", "w/Assign", "w/read", "save/Const", "a b", "a_b"]
+    arrays = {name: np.full(2, number, "f4") for number, name in enumerate(names)}
+    prefix = write(tmp_path / "m.ckpt", arrays)
+    with tf.Graph().as_default(), tf.Session() as session:
+        saver = tf.train.import_meta_graph(prefix + ".meta")
+        saver.restore(session, prefix)
+        assert [value[0] for value in session.run(tf.trainable_variables())] == list(range(len(names)))
+        assert_same(tensorflow_reads(saver.save(session, str(tmp_path / "again"))), arrays)
+
+
+def test_a_long_checkpoint_file_is_extended_and_now_and_then_cleared_of_deleted_saves(tmp_path):
+    def add(number):
+        (tmp_path / f"{number}.index").touch()
+        state_file.add(str(tmp_path / str(number)))
+        state = tf.train.get_checkpoint_state(str(tmp_path))
+        assert state.model_checkpoint_path == str(tmp_path / str(number))
+        return [int(os.path.basename(path)) for path in state.all_model_checkpoint_paths]
+
+    for number in range(150):
+        add(number)
+    assert add(0) == [*range(1, 150), 0]
+    (tmp_path / "0.index").unlink()
+    for number in range(150, 200):
+        add(number)
+    assert add(200) == list(range(1, 201))

@@ -11,6 +11,7 @@ from baselines_ckpt import Checkpoint, CheckpointError, Run, read
 from baselines_ckpt.live import Adapter
 from baselines_ckpt.live.matching import Slot
 from baselines_ckpt.run_record import RunRecord
+from baselines_ckpt.storage import background
 from baselines_ckpt.training.attempt import Attempt
 from baselines_ckpt.training.learner import State
 from baselines_ckpt.training.replay import Buffer
@@ -76,6 +77,7 @@ def train(path, total, start=1, *, trouble=None, layers=1, replays=False, load=N
         attempt.returns.append(-step)
         if step + 1 == when:
             if kind == "kill":
+                background.wait_for_all()  # a real kill would leave no thread writing while the test looks
                 raise Killed
             if kind == "signal":
                 attempt.signals.append(signal.SIGTERM)

@@ -1,7 +1,7 @@
 """TensorFlow checkpoints.
 
 ``v2`` and ``v1`` handle the files of the two generations, and ``state_file`` the folder's list of them. An index is a
-``table`` of ``bundle`` entries in protobuf's ``wire`` format. ``tensorflow`` has all that needs TensorFlow itself.
+``table`` of ``bundle`` entries in protobuf's ``wire`` format. Only ``meta_file`` and ``tensorflow`` need TensorFlow.
 """
 
 from __future__ import annotations

@@ -15,6 +15,9 @@ NAME = "checkpoint"
 _NEWEST, _ALL = b"model_checkpoint_path", b"all_model_checkpoint_paths"
 # A CheckpointManager adds a time for each path. It looks after only those saves that have one.
 _TIMES, _LAST_PRESERVED = b"all_model_checkpoint_timestamps", b"last_preserved_timestamp"
+#: A longer list is searched for deleted saves only once in this many saves, so that a full folder slows no save.
+_SHORT_LIST = 100
+_FEW = 8
 _ESCAPE = re.compile(rb"""\\([0-3][0-7]{2}|[nrt"'\\])""")
 _NEEDS_ESCAPE = re.compile(rb"""[^ -~]|["'\\]""")
 
@@ -59,18 +62,32 @@ def add(prefix: str) -> None:
     path = os.path.join(folder, NAME)
     with atomic.locked(path):
         before = files.read_or_empty(path)
-        after = _with_newest(before, folder, name)
+        after = _appended(before, name) or _with_newest(before, folder, name)
         if after != before:
             with atomic.staged(path, [after]):
                 atomic.commit(path)
+
+
+def _appended(content: bytes, name: str) -> bytes | None:
+    """For a long list in the plain form that we write, the new content without a look at any file."""
+    first_line, _, listed = content.partition(b"\n")
+    count = listed.count(b"\n")
+    is_plain = first_line.startswith(_NEWEST) and listed.endswith(b"\n") and listed.count(_ALL) == count
+    if not is_plain or b"/" in listed or count < _SHORT_LIST:
+        return None
+    entry = _path_line(_ALL, name)
+    if entry not in listed and count % _SHORT_LIST == 0:
+        return None
+    return _path_line(_NEWEST, name) + listed.replace(entry, b"") + entry
 
 
 def _with_newest(content: bytes, folder: str, name: str) -> bytes:
     paths, times = _paths(content, _ALL), _numbers(content, _TIMES)
     timed = bool(times) and len(times) == len(paths)
     saves: dict[str, bytes] = {}  # each save that is still there, and its time
+    present = set(files.names_in(folder)) if len(paths) > _FEW else set()  # one request in place of one for each save
     for position, recorded in enumerate(paths):
-        found = _still_there(folder, recorded)
+        found = recorded if recorded + ".index" in present else _still_there(folder, recorded)
         if found is not None and found != name:
             saves[found] = times[position] if timed else b""
     saves[name] = b"%r" % time.time()

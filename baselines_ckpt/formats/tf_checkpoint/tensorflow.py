@@ -1,36 +1,14 @@
-"""The two jobs on checkpoint files that need TensorFlow: a ``.meta``, and the rare kinds that we do not parse."""
+"""Read through TensorFlow the rare kinds of checkpoint that we do not parse."""
 
 from __future__ import annotations
 
 import os
-import re
 import tempfile
 from pathlib import Path
 from typing import Mapping
 
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError, require
-
-
-def variables_graph(weights: Checkpoint) -> bytes:
-    """A ``.meta`` with a variable for each array and a Saver for them all, but no network."""
-    tf = require("tensorflow", extra="tensorflow", purpose="writing a TensorFlow checkpoint").compat.v1
-    with tf.Graph().as_default():
-        variables = {}
-        for name, array in weights.items():
-            op_name = _op_name(name)
-            # The initial value is left open: a constant would put a second copy of the weights into the file.
-            initial = tf.placeholder(array.dtype.name, array.shape, name=f"{op_name}/initial_value")
-            variables[name] = tf.Variable(initial, name=op_name, use_resource=False)
-        meta = tf.train.Saver(variables, max_to_keep=None).export_meta_graph(strip_default_attrs=True)
-    content: bytes = meta.SerializeToString()
-    return content
-
-
-def _op_name(name: str) -> str:
-    """A name that a graph accepts. The checkpoint itself keeps the real one."""
-    legal = re.sub(r"[^A-Za-z0-9_./-]|/$", "_", name)
-    return "." + legal if legal.startswith(("_", "/", "-")) else legal
 
 
 def read(members: Mapping[str, bytes | memoryview], kind: str, pattern: str = "") -> Checkpoint:

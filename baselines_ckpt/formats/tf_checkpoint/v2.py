@@ -16,7 +16,7 @@ from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
 from ...storage import atomic, files
 from ..parts import buffers
-from . import bundle, state_file, table, tensorflow, wire
+from . import bundle, meta_file, state_file, table, tensorflow, wire
 
 INDEX, META = ".index", ".meta"
 MEMBER = re.compile(r"(?s)(?P<prefix>.*)(?P<suffix>\.index|\.meta|\.data-\d{5}-of-\d{5})")
@@ -82,7 +82,7 @@ def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite:
     encoded = bundle.encode(weights)
     if meta_graph is None:
         check_replaceable(prefix, overwrite)  # before the seconds that TensorFlow takes to start
-        meta_graph = tensorflow.variables_graph(weights)
+        meta_graph = meta_file.variables_graph(weights)
     index, data, meta, spare = prefix + INDEX, prefix + DATA, prefix + META, prefix + _SPARE_DATA
     with atomic.locked(index), contextlib.ExitStack() as stage:
         check_replaceable(prefix, overwrite)
