@@ -64,10 +64,13 @@ def _convert_tree(args: argparse.Namespace) -> int:
     def read(file: str) -> Checkpoint:
         return edit(formats.read_exactly(file, args.policy))
 
+    def store(target: formats.Destination, weights: Checkpoint) -> None:
+        formats.store(target, weights, overwrite=args.force)
+
     tree = bulk.Tree(args.source, args.destination, format)
     counts: collections.Counter[str] = collections.Counter()
     for file in tqdm(tree.files, unit="file", disable=None):
-        status, reason = tree.convert(file, read, args.force)
+        status, reason = tree.convert(file, read, store)
         counts[status] += 1
         if status == bulk.FAILED:
             tqdm.write(f"error: {printable(reason)}", sys.stderr)

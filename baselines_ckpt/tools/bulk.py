@@ -50,15 +50,22 @@ class Tree:
         for error in unreadable:
             yield error.filename  # to be reported as a failure
 
-    def convert(self, file: str, read: Callable[[str], Checkpoint], force: bool) -> Outcome:
+    def convert(
+        self,
+        file: str,
+        read: Callable[[str], Checkpoint],
+        store: Callable[[formats.Destination, Checkpoint], None],
+        again: bool = False,
+    ) -> Outcome:
+        """With ``again``, a target that already holds the weights is stored too."""
         try:
             weights, target = read(file), self._target(file)
             owner = self._owners.setdefault(files.resolved(target.file), file)
             if owner != file or files.resolved(file) == files.resolved(target.file):
                 raise CheckpointError(f"{target.path} belongs to {owner}; convert {weights.path} by itself")
-            if _holds(target, weights):
+            if not again and _holds(target, weights):
                 return Outcome(DONE)
-            formats.store(target, weights, overwrite=force)
+            store(target, weights)
             if not _holds(target, weights):
                 raise CheckpointError(f"{target.path} does not read back as it was written; keep {weights.path}")
         except CheckpointError as error:
