@@ -10,14 +10,13 @@ from typing import Callable
 from .. import formats
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, printable
+from ..network import Hints
 from ..shim.flags import rename_pair
 from ..tools import bulk, conversion
-from . import arguments
+from . import arguments, export
 
 ABOUT = "write a save in another format, bit for bit"
 EXAMPLE = "pong pong.ckpt"
-
-_NO_NETWORK = "A converted .meta holds the variables but no network. For the full graph, model.load it and model.save."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,18 +31,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--like", metavar="OTHER_SAVE", help="give an unnamed list the names of this save")
     parser.add_argument("--recursive", action="store_true", help="convert a whole tree of runs into another folder")
     arguments.add_policy(parser)
+    export.add_hints(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.recursive:
         return _convert_tree(args)
     target = conversion.target_of(args.destination, args.to)
+    hints = _hints(args, target.format)
     weights = formats.read(args.source, args.policy)
-    formats.store(target, _editor(args)(weights), overwrite=args.force)
+    meta = conversion.store(target, _editor(args)(weights), hints, args.force)
     print(f"Wrote {printable(target.path)} ({target.format}).")
-    if target.format == "ckpt":
-        print(_NO_NETWORK)
+    for line in _about_network(meta):
+        print(line)
     return 0
+
+
+def _hints(args: argparse.Namespace, format: str) -> Hints | None:
+    return conversion.hints_for(format, args.activation, args.obs_shape, args.env, args.normalize)
+
+
+def _about_network(meta: conversion.Meta) -> list[str]:
+    if meta.why_no_network:
+        return [f"Its .meta holds the variables but no network: {printable(meta.why_no_network)}"]
+    if meta.content is None:
+        return []
+    assumptions = [f"Assuming that {printable(assumption)}" for assumption in meta.assumptions]
+    if meta.is_recorded:
+        return ["Its .meta holds the network that the save records.", *assumptions]
+    return ["The save has no network on record, so its .meta holds the one that was recognised.", *assumptions]
 
 
 def _editor(args: argparse.Namespace) -> Callable[[Checkpoint], Checkpoint]:
@@ -59,25 +75,27 @@ def _convert_tree(args: argparse.Namespace) -> int:
     format = formats.chosen_format(args.destination, args.to)
     if format is None:
         raise CheckpointError(f"--recursive needs a format; add --to {'|'.join(formats.WRITABLE)}")
-    edit = _editor(args)
+    edit, hints = _editor(args), _hints(args, format)
+    # Weights that are already there say nothing of the flags that their .meta was made with.
+    again = args.force and hints is not None
 
     def read(file: str) -> Checkpoint:
         return edit(formats.read_exactly(file, args.policy))
 
     def store(target: formats.Destination, weights: Checkpoint) -> None:
-        formats.store(target, weights, overwrite=args.force)
+        meta = conversion.store(target, weights, hints, args.force)
+        for line in _about_network(meta):
+            tqdm.write(f"{printable(target.path)}: {line}", sys.stdout)
 
     tree = bulk.Tree(args.source, args.destination, format)
     counts: collections.Counter[str] = collections.Counter()
     for file in tqdm(tree.files, unit="file", disable=None):
-        status, reason = tree.convert(file, read, store)
+        status, reason = tree.convert(file, read, store, again)
         counts[status] += 1
         if status == bulk.FAILED:
             tqdm.write(f"error: {printable(reason)}", sys.stderr)
         elif reason:
             tqdm.write(f"skipped: {printable(reason)}", sys.stdout)
-    if format == "ckpt" and counts[bulk.CONVERTED]:
-        print(_NO_NETWORK)
     print(", ".join(f"{counts[status]} {status}" for status in (bulk.CONVERTED, bulk.DONE, bulk.NO_SAVE, bulk.FAILED)))
     found_none = counts[bulk.CONVERTED] + counts[bulk.DONE] == 0
     return 1 if counts[bulk.FAILED] or found_none else 0

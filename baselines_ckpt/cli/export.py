@@ -9,27 +9,33 @@ from ..exporters import read_policy, targets
 from ..network import Hints
 from ..network.layers import ACTIVATIONS
 from ..network.operations import Policy
-from ..storage import atomic, files
+from ..storage import files
 
-ABOUT = "write a policy for " + " or ".join(target.name for target in targets.TARGETS)
+ABOUT = "write a policy for ONNX, torch, Stable-Baselines3 or TensorFlow"
 EXAMPLE = "pong pong.onnx"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", help="a save, in any format")
     parser.add_argument("destination", help=_destination_help())
-    parser.add_argument("--activation", choices=list(ACTIVATIONS), help="of a stock save's mlp (default: Baselines')")
-    parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
-    parser.add_argument("--env", metavar="ID", help="the env that the policy acts in, which tells its spaces")
-    parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")
+    parser.add_argument("--to", metavar="|".join(targets.KEYS), help="default: by suffix")
+    add_hints(parser)
     parser.add_argument("--policy", metavar="ID", help="which policy of an RLlib checkpoint")
     parser.add_argument("--force", action="store_true", help="replace the destination if it exists")
 
 
+def add_hints(parser: argparse.ArgumentParser) -> None:
+    """The flags that tell about a network. ``convert`` takes them too."""
+    parser.add_argument("--activation", choices=list(ACTIVATIONS), help="of a stock save's mlp (default: Baselines')")
+    parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
+    parser.add_argument("--env", metavar="ID", help="the env that the policy acts in, which tells its spaces")
+    parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")
+
+
 def run(args: argparse.Namespace) -> int:
     path = files.expanded(args.destination)
-    target = targets.for_path(path)
-    atomic.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
+    target = targets.choose(path, args.to)
+    target.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
     hints = Hints.parse(args.activation, args.obs_shape, args.env, args.normalize)
     policy = read_policy(args.source, hints, args.policy)
     for assumption in policy.assumptions:
@@ -42,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
 def _destination_help() -> str:
     choices = []
     for target in targets.TARGETS:
-        names = " or ".join("NAME" + suffix for suffix in target.suffixes)
+        names = " or ".join("NAME" + suffix for suffix in target.suffixes) or f"FOLDER with --to {target.key}"
         choices.append(f"{names} for {target.name} (needs the extra '{target.extra}')")
     return ", ".join(choices)
 

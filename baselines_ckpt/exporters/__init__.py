@@ -1,4 +1,4 @@
-"""Run a saved policy elsewhere. Nothing here needs TensorFlow or Baselines."""
+"""Run a saved policy elsewhere. Nothing here needs Baselines, and only TensorFlow's own formats need TensorFlow."""
 
 from __future__ import annotations
 
@@ -28,22 +28,26 @@ def export(
     source: PathLike | Checkpoint,
     destination: PathLike,
     *,
+    to: str | None = None,
     activation: str | None = None,
     obs_shape: Sequence[int] | None = None,
     env: str | HasSpaces | None = None,
     normalize: PathLike | Checkpoint | None = None,
     policy: str | None = None,
 ) -> str:
-    """Write a policy as an ONNX model (``.onnx``) or a ``torch.export`` program (``.pt2``), and return the path.
+    """Write a policy for another library to run, and return the path.
 
     ``export("pong.ckpt", "pong.onnx")``
+
+    The suffix chooses ONNX (``.onnx``), a ``torch.export`` program (``.pt2``), Stable-Baselines3 (``.zip``) or a frozen
+    TensorFlow graph (``.pb``). With ``to="savedmodel"`` the destination is a SavedModel's folder.
 
     Only a stock save needs ``activation`` and ``obs_shape``, and only if they are not Baselines' defaults. ``env``,
     an id or an env, tells the spaces. ``normalize`` is a file of VecNormalize's statistics, and ``policy`` picks one
     of the policies in an RLlib checkpoint. Whatever has to be assumed is issued as a CheckpointWarning.
     """
     path = files.expanded(destination)
-    target = targets.for_path(path)
+    target = targets.choose(path, to)
     recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
     _warn_of_assumptions(recognised)
     target.write(recognised, path, overwrite=True)

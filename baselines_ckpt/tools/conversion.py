@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import os
-from typing import Mapping
+from typing import Mapping, NamedTuple, Sequence
+
+import numpy as np
 
 from .. import formats
 from ..checkpoint import Checkpoint, PathLike
-from ..errors import warn
-from ..exporters import targets
+from ..errors import CheckpointError, warn
+from ..exporters import read_policy, targets
+from ..exporters.tensorflow_backend import binding, meta_graph
+from ..formats import tf_checkpoint
 from ..live import matching
-from ..network import roles
+from ..network import Hints, roles
+from ..network.hints import HasSpaces
+from ..network.operations import Policy
 from ..storage import files
 from .naming import named_like
 
 # Names that other tools would take for their own formats. Baselines' users give joblib files any other name.
-_FOREIGN_SUFFIXES = (".h5", ".hdf5", ".keras", ".pb", ".tflite", ".zip", ".npy", ".mat", ".json", ".msgpack", ".gguf")
+_FOREIGN_SUFFIXES = (".h5", ".hdf5", ".keras", ".tflite", ".npy", ".mat", ".json", ".msgpack", ".gguf")
+
+
+class Meta(NamedTuple):
+    """What became of the network in the conversion to a ckpt."""
+
+    content: bytes | None = None  # None if the .meta has only the variables
+    assumptions: tuple[str, ...] = ()
+    why_no_network: str = ""
+    is_recognised: bool = False
+    is_recorded: bool = False
 
 
 def convert(
@@ -28,18 +44,86 @@ def convert(
     policy_only: bool = False,
     rename: Mapping[str, str] | None = None,
     like: PathLike | None = None,
+    activation: str | None = None,
+    obs_shape: Sequence[int] | None = None,
+    env: str | HasSpaces | None = None,
+    normalize: PathLike | Checkpoint | None = None,
 ) -> str:
     """Write the weights of ``source`` in another format, bit for bit, and return the path written.
 
     >>> baselines_ckpt.convert("pong", "pong.ckpt")
 
     An existing save is replaced only with ``force``. ``like`` is a save whose names an unnamed list takes.
+
+    A ckpt's ``.meta`` gets the network, if that is recognised. The last four keywords tell about it, as they do for
+    ``export``, and whatever has to be assumed is issued as a CheckpointWarning.
     """
     target = target_of(destination, format)
+    hints = hints_for(target.format, activation, obs_shape, env, normalize)
     weights = formats.read(source, policy)
     named = None if like is None else formats.read(like)
-    formats.store(target, edited(weights, policy_only, rename, named), overwrite=force)
+    meta = store(target, edited(weights, policy_only, rename, named), hints, force)
+    for assumption in meta.assumptions:
+        warn(f"assuming that {assumption}")
+    if meta.why_no_network and (meta.is_recognised or hints is not None):
+        warn(f"{target.path}.meta holds the variables but no network: {meta.why_no_network}")
     return target.path
+
+
+def hints_for(
+    format: str,
+    activation: str | None,
+    obs_shape: Sequence[int] | str | None,
+    env: str | HasSpaces | None,
+    normalize: PathLike | Checkpoint | None,
+) -> Hints | None:
+    """None if the user has said nothing about the network."""
+    if activation is None and obs_shape is None and env is None and normalize is None:
+        return None
+    if format != "ckpt":
+        raise CheckpointError(
+            f"a {format} save holds no graph for --activation, --obs-shape, --env or --normalize to describe; "
+            "leave them out, or add --to ckpt"
+        )
+    return Hints.parse(activation, obs_shape, env, normalize)
+
+
+def store(target: formats.Destination, weights: Checkpoint, hints: Hints | None, force: bool) -> Meta:
+    """Write the weights as they are. A guess about the network goes into the ``.meta``, and never into the record."""
+    meta = Meta()
+    if target.format == "ckpt":
+        tf_checkpoint.check_replaceable(target.path, force)  # before the seconds that TensorFlow takes to start
+        meta = _meta(weights, hints)
+    formats.store(target, weights, meta.content, overwrite=force)
+    return meta
+
+
+def _meta(weights: Checkpoint, hints: Hints | None) -> Meta:
+    def recognise(arrays: Checkpoint) -> Policy:
+        with np.errstate(all="ignore"):  # a save converts whatever its values are
+            return read_policy(arrays, hints or Hints())
+
+    try:
+        policy = recognise(weights)
+    except CheckpointError as error:
+        reason = str(error).replace(f"cannot export {weights.path}: ", "", 1)
+        if hints is not None and _is_recognised(weights):
+            raise CheckpointError(f"the flags do not fit the network of {weights.path}: {reason}") from None
+        return Meta(why_no_network=reason)
+    try:
+        content = meta_graph.serialise(policy, weights, recognise)
+    except binding.Unbound as reason:
+        advice = "`baselines-ckpt export` writes it as a frozen graph or a SavedModel"
+        return Meta(why_no_network=f"{reason}; {advice}", is_recognised=True)
+    return Meta(content, policy.assumptions, is_recognised=True, is_recorded="network" in weights.metadata)
+
+
+def _is_recognised(weights: Checkpoint) -> bool:
+    try:
+        read_policy(weights, Hints())
+    except CheckpointError:
+        return False
+    return True
 
 
 def target_of(destination: PathLike, format: str | None) -> formats.Destination:

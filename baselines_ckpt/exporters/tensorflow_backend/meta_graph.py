@@ -1,0 +1,81 @@
+"""The ``.meta`` of a converted checkpoint: its variables, a Saver, and the policy computed from those variables.
+
+The collections mean what they do in the ``.meta`` of a live model (docs/baselines.md), so one script plays both.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Callable
+
+from ...checkpoint import Checkpoint
+from ...formats.tf_checkpoint.meta_file import variables_graph
+from ...network import heads
+from ...network.meta_graph import REBUILT
+from ...network.operations import Policy
+from .binding import Binding
+from .graph import PolicyGraph, placeholders, tensorflow
+
+if TYPE_CHECKING:
+    from tensorflow import Tensor
+
+
+def serialise(policy: Policy, weights: Checkpoint, recognise: Callable[[Checkpoint], Policy]) -> bytes:
+    """``policy`` is what ``recognise`` made of ``weights``. Raises ``binding.Unbound``."""
+    tf = tensorflow("writing a TensorFlow checkpoint")
+    with tf.Graph().as_default():
+        saver = tf.train.import_meta_graph(tf.MetaGraphDef.FromString(variables_graph(weights)))
+        variables = {name: variable.value() for name, variable in zip(weights, tf.global_variables())}
+        inputs = _inputs(policy)
+        graph = PolicyGraph(policy, inputs, Binding(policy, weights, variables, recognise).weight)
+
+        for collection, tensor in _collections(policy, inputs, graph).items():
+            tf.add_to_collection(collection, tensor)
+        tf.add_to_collection(REBUILT, "This network was rebuilt from a file of weights.")
+        for assumption in policy.assumptions:
+            tf.add_to_collection(REBUILT, f"It assumes that {assumption}".encode(errors="backslashreplace"))
+        # Without default attributes, older versions of TensorFlow can import it too.
+        meta = saver.export_meta_graph(strip_default_attrs=True)
+    content: bytes = meta.SerializeToString()
+    return content
+
+
+def _inputs(policy: Policy) -> dict[str, Tensor]:
+    tf = tensorflow()
+    inputs = placeholders([port for port in policy.inputs if port.name != "achieved_goal"])
+    if len(inputs) < len(policy.inputs):
+        # It has no collection, because her's own graph never sees it. So it need not be fed.
+        zeros = tf.zeros_like(inputs["desired_goal"])
+        inputs["achieved_goal"] = tf.placeholder_with_default(zeros, zeros.shape, "achieved_goal")
+    return inputs
+
+
+def _collections(policy: Policy, inputs: dict[str, Tensor], graph: PolicyGraph) -> dict[str, Tensor]:
+    outputs = graph.outputs
+    if "desired_goal" in inputs:
+        tensors = {"observation": inputs["observation"], "goal": inputs["desired_goal"], "action": outputs["action"]}
+    elif isinstance(policy.head, heads.Deterministic):
+        tensors = {"observation": graph.observation, "action": graph.scores, "head": graph.scores}
+    else:
+        head = outputs.get("logits", outputs.get("mean", outputs.get("q")))
+        tensors = {"observation": graph.observation, "action": _sampled(policy, graph), "head": head}
+
+    if "value" in outputs:
+        tensors["value"] = outputs.get("q", outputs["value"])
+    if policy.state_size:
+        tensors.update(state=inputs["state"], mask=inputs["mask"], next_state=outputs["next_state"])
+    return tensors
+
+
+def _sampled(policy: Policy, graph: PolicyGraph) -> Tensor:
+    """A policy that has no distribution, such as deepq's, gives its one action."""
+    tf, outputs = tensorflow(), graph.outputs
+    with tf.name_scope("sampled_action"):
+        if "logits" in outputs:
+            uniform = tf.random.uniform(tf.shape(outputs["logits"]))
+            if isinstance(policy.head, heads.Bernoulli):
+                return graph.choose(tf.sigmoid(outputs["logits"]) - uniform)
+            return graph.choose(outputs["logits"] - tf.log(-tf.log(uniform)))
+        if "logstd" in outputs:
+            noise = tf.random.normal(tf.shape(outputs["mean"]))
+            return graph.to_action(outputs["mean"] + tf.exp(outputs["logstd"]) * noise)
+    return outputs["action"]
