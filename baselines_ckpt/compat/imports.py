@@ -11,7 +11,7 @@ import dis
 import functools
 import importlib
 import importlib.util
-import inspect
+import sys
 from types import CodeType, FrameType, ModuleType
 from typing import Any, Callable, Mapping, Sequence
 
@@ -60,8 +60,7 @@ class _Import:
 
     @property
     def __call__(self) -> Callable[..., ModuleType]:
-        here = inspect.currentframe()
-        caller = here.f_back if here else None
+        caller = sys._getframe().f_back  # A local that held this frame would keep every caller's locals alive.
         if caller is None or _is_at_ordinary_import(caller):
             return self._stock
         return self._import

@@ -75,3 +75,16 @@ def test_other_imports_warn_and_fail_as_they_do_without_us(tmp_path):
     with_us = python("-c", "import baselines_ckpt; import dated", check=False, cwd=tmp_path)
     assert "DeprecationWarning: dated" in with_us.stderr
     assert with_us.stderr.replace("baselines_ckpt", "sys").count("File") == without.stderr.count("File")
+
+
+def test_an_import_keeps_no_locals_alive():
+    script = """
+import gc, weakref, baselines_ckpt, numpy
+gc.disable()
+def work():
+    frames = numpy.zeros(1)
+    import json
+    return weakref.ref(frames)
+assert work()() is None
+"""
+    python("-c", script)
