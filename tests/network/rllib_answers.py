@@ -26,7 +26,11 @@ def assert_acts_alike(weights, answers, runner, folder):
         state = outputs.get("next_state")
 
         model_output = [outputs[name][0] for name in ("logits", "q", "mean", "logstd") if name in outputs]
-        np.testing.assert_allclose(np.concatenate(model_output), answers["model_output"][time], **TOLERANCE)
+        expected = answers["model_output"][time]
+        if policy.algorithm == "SAC" and policy.network.rescale_actions:  # its distribution clips the model's logstd
+            mean, logstd = np.split(expected, 2)
+            expected = np.concatenate([mean, logstd.clip(-5, 2)])
+        np.testing.assert_allclose(np.concatenate(model_output), expected, **TOLERANCE)
         np.testing.assert_allclose(outputs["action"][0], answers["action"][time], **TOLERANCE)
         assert ("value" in outputs) == ("value" in answers)
         if "value" in answers:

@@ -80,8 +80,10 @@ def _trial_config(file: str) -> Mapping[str, Any]:
 def _of_pipeline(folder: str) -> Settings:
     with contextlib.suppress(*_UNREADABLE):
         _, args, kwargs = _constructor_call(folder)
-        # Earlier releases pickle the connectors themselves, and later ones how to make each.
-        connectors = [entry[0] if isinstance(entry, tuple) else entry for entry in kwargs["connectors"]]
+        if "connectors" in kwargs:  # the connectors themselves, or how to make each
+            connectors = [entry[0] if isinstance(entry, tuple) else entry for entry in kwargs["connectors"]]
+        else:  # Ray 2.38 has only a folder for each, named after its class
+            connectors = sorted(layout.states_below(folder, "state"))
         return settings.of_pipeline(args[0] if args else None, connectors)
     return {}
 

@@ -42,8 +42,15 @@ _OF_MODEL = (
 )
 # As in PPOTorchPolicy, DQNTFPolicy_eager, DefaultSACTorchRLModule and DQNRainbowTorchRLModule.
 _CLASS_OF_ALGORITHM = re.compile(r"(?:Default)?(\w+?)(?:Rainbow)?(?:Torch|TF[12]?|Tf)(?:Policy|RLModule)\w*")
-_CONNECTOR_OF_RLLIB = re.compile(
-    r"ray\.rllib\.connectors\.[\w.]+\.(Add\w+|AgentToModuleMapping|BatchIndividualItems|NumpyToTensor|MeanStdFilter)"
+# Those that only arrange a batch, and the filter, which is recorded by itself.
+_ORDINARY_CONNECTORS = (
+    "AddObservationsFromEpisodesToBatch",
+    "AddStatesFromEpisodesToBatch",
+    "AddTimeDimToBatchAndZeroPad",
+    "AgentToModuleMapping",
+    "BatchIndividualItems",
+    "NumpyToTensor",
+    "MeanStdFilter",
 )
 _MAX_LIST_LENGTH = 32
 _MAX_LIST_DEPTH = 3  # that of conv_filters
@@ -94,8 +101,8 @@ def of_algorithm(algorithm_class: object, config: object) -> Settings:
 def of_pipeline(env_observation_space: object, connectors: Iterable[object]) -> Settings:
     """On the new API stack, what happens to an observation on its way to the module, apart from the filter."""
     settings: Settings = {}
-    names = [objects.full_name(connector) for connector in connectors]
-    settings["connectors"] = [objects.short_name(name) for name in names if not _CONNECTOR_OF_RLLIB.fullmatch(name)]
+    names = [objects.short_name(connector) for connector in connectors]
+    settings["connectors"] = [name for name in names if name not in _ORDINARY_CONNECTORS]
     if settings["connectors"] and env_observation_space is not None:
         settings["env_observation_space"] = spaces.of_observations(env_observation_space)
     return settings

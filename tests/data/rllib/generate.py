@@ -1,7 +1,7 @@
 """Record checkpoints with the installed Ray, for the tests that read them without it.
 
     python -m tests.data.rllib.generate    # once with current Ray and once with Ray 2.6.3, each with msgpack-numpy
-    python -m tests.data.rllib.generate tf     # with Ray 2.6.3, TensorFlow 2.12 and tensorflow-probability
+    python -m tests.data.rllib.generate tf     # with Ray 2.6.3, TensorFlow 2.12, tensorflow-probability and torch
     python -m tests.data.rllib.generate tf2    # the same
     python -m tests.data.rllib.generate torch  # with Ray 2.38.0
 

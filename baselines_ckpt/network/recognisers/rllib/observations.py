@@ -38,7 +38,8 @@ def describe(
         raise UnusableNetwork(
             "it was trained with an observation filter, whose statistics it lacks; export it from the whole checkpoint"
         )
-    if model.is_module and not config.has("connectors"):
+    # Ray 2.6 keeps a module within a policy of the old API stack, whose config tells.
+    if model.is_module and not config.has("connectors") and not config.has("observation_filter"):
         config.assume("no connector, such as a filter, changes the observations; a whole checkpoint would tell")
     return observation, layers
 
