@@ -7,11 +7,12 @@ before it makes its copy. Whatever touches a path first waits for the saves to i
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 import os
 import signal
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from types import FrameType
 from typing import Callable, Iterator, NamedTuple, TypeVar
 
@@ -54,7 +55,7 @@ def submit(path: str, prepare: Callable[[Buffer], Callable[[], Result]]) -> Futu
     """Call ``prepare`` now, to copy what is to be saved at ``path``, and the function that it returns later."""
     future: Future[Result] = Future()
     future.set_running_or_notify_cancel()  # so that it cannot be cancelled
-    # A future's callback would wait for itself, and nothing waits for a thread that starts while Python exits.
+    # A future's callback would wait for itself, and nothing would wait for a save that starts while Python exits.
     if _is_in_turn() or not threading.main_thread().is_alive():
         with turn(path):
             _settle(future, path, prepare(Buffer()))
@@ -66,14 +67,10 @@ def submit(path: str, prepare: Callable[[Buffer], Callable[[], Result]]) -> Futu
             earlier.ended.wait()
         buffer = _spare_buffers.pop() if _spare_buffers else Buffer()
         writes = [prepare(buffer)]
-        save, before = _Save(files.resolved(path), threading.Event()), list(_pending)
-        released = threading.Event()
+        save = _Save(files.resolved(path), threading.Event())
 
         def run() -> None:
             try:
-                released.wait()
-                for earlier in before:
-                    earlier.ended.wait()
                 _this_thread.in_turn = True
                 _settle(future, path, writes.pop())  # popped, so that the weights are freed as soon as it returns
             finally:
@@ -81,13 +78,24 @@ def submit(path: str, prepare: Callable[[Buffer], Callable[[], Result]]) -> Futu
                 _pending.remove(save)
                 save.ended.set()
 
+        _pending.append(save)
         try:
-            # Python waits at exit for a thread that is no daemon.
-            threading.Thread(target=run, name="baselines_ckpt save", daemon=False).start()
-            _pending.append(save)
-        finally:
-            released.set()  # only now, or the thread would take the interpreter from a caller that has yet to return
+            _writer().submit(run)
+        except RuntimeError:  # Python has begun to exit
+            _pending.remove(save)
+            with turn(path):
+                _settle(future, path, writes.pop())
     return future
+
+
+@functools.lru_cache(maxsize=None)
+def _writer() -> ThreadPoolExecutor:
+    """The thread is kept, since on a busy machine starting one holds the caller for longer than a small copy."""
+    import multiprocessing.util
+
+    # Python waits for the pool at exit, except in a child of multiprocessing before Python 3.9.
+    multiprocessing.util.Finalize(None, wait_for_all, exitpriority=0)
+    return ThreadPoolExecutor(1, "baselines_ckpt save")
 
 
 def _settle(future: Future[Result], path: str, write: Callable[[], Result]) -> None:
@@ -149,10 +157,11 @@ def _die_once_saved(number: int, frame: FrameType | None) -> None:
 
 
 def _forget_in_child() -> None:
-    """The threads stay with the parent."""
+    """The thread stays with the parent."""
     global _submitting
     _submitting = threading.Lock()
     _pending.clear()
+    _writer.cache_clear()
     for number in _FATAL_SIGNALS:
         if signal.getsignal(number) is _die_once_saved:
             signal.signal(number, signal.SIG_DFL)
@@ -162,9 +171,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_in_child)
 
 # Python shuts its thread pools down before it waits for threads, and the backends of URLs need those pools. Such hooks
-# run last in, first out, so the pools' own is registered first. Before Python 3.9 the order is right by itself.
+# run last in, first out, and the pools' own was registered by the import above. Before Python 3.9 there are none.
 if hasattr(threading, "_register_atexit"):
     with contextlib.suppress(RuntimeError):  # Python is exiting already
-        import concurrent.futures.thread  # noqa: F401
-
         threading._register_atexit(wait_for_all)

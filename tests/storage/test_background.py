@@ -140,13 +140,18 @@ def test_a_callback_can_load_and_save(path):
 
 
 SLOW_SAVE = """
-import atexit, os, signal, sys, time
+import atexit, multiprocessing, os, signal, sys, time
 import baselines_ckpt
 from baselines_ckpt.storage import atomic
 
 path, ending = sys.argv[1:]
 commit = atomic.commit
 atomic.commit = lambda *arguments: (time.sleep(0.5), commit(*arguments))
+if ending == "child":
+    baselines_ckpt.write(path, {"w": [0]}, background=True).result()
+    options = {"background": True}
+    multiprocessing.get_context("fork").Process(None, baselines_ckpt.write, None, (path, {"w": [3]}), options).start()
+    sys.exit()
 baselines_ckpt.write(path, {"w": [1]}, background=True)
 if ending == "signal":
     os.kill(os.getpid(), signal.SIGTERM)
@@ -156,7 +161,9 @@ if ending == "atexit":
 """
 
 
-@pytest.mark.parametrize("ending, status, value", [("exit", 0, 1), ("signal", -signal.SIGTERM, 1), ("atexit", 0, 2)])
+@pytest.mark.parametrize(
+    "ending, status, value", [("exit", 0, 1), ("signal", -signal.SIGTERM, 1), ("atexit", 0, 2), ("child", 0, 3)]
+)
 def test_the_end_of_the_process_waits(path, ending, status, value):
     assert python("-c", SLOW_SAVE, path, ending, check=False).returncode == status
     assert read(path)["w"] == [value]
