@@ -63,13 +63,18 @@ def to_torch(
     normalize: PathLike | Checkpoint | None = None,
     policy: str | None = None,
     torchrl: bool = False,
+    actor_critic: bool = False,
 ) -> torch.nn.Module:
     """The policy as a trainable ``torch.nn.Module``, or with ``torchrl`` as a ``TensorDictModule``.
 
     ``to_torch("pong.ckpt")(obs)["action"]``
+
+    With ``actor_critic`` it is a ``ModuleList`` of an actor and a critic for TorchRL's losses and collectors.
     """
     recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
     _warn_of_assumptions(recognised)
+    if actor_critic:
+        return torch_backend.actor_critic(recognised)
     return torch_backend.tensordict_module(recognised) if torchrl else torch_backend.module(recognised)
 
 

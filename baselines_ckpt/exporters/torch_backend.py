@@ -7,19 +7,18 @@ machine that has only torch. Axes are counted from the end, so that it also take
 from __future__ import annotations
 
 import io
-import re
-from typing import TYPE_CHECKING, Mapping, Sequence
+from typing import TYPE_CHECKING, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ..errors import require
-from ..network import heads
+from ..errors import CheckpointError, require
+from ..network import heads, torch_layout
 from ..network import operations as ops
 from ..storage import atomic
 
 if TYPE_CHECKING:
     from torch import Tensor
-    from torch.fx import Proxy
+    from torch.fx import GraphModule, Node, Proxy
     from torch.nn import Module
 
 EXTRA = "torch"
@@ -40,17 +39,73 @@ _NO_WEIGHTS = "meta"
 
 def module(policy: ops.Policy) -> Module:
     builder = _Builder()
-    return builder.finish(builder.outputs(policy))
+    return _with_origin(builder.finish(builder.outputs(policy)), policy)
 
 
 def tensordict_module(policy: ops.Policy) -> Module:
     tensordict = require("tensordict.nn", extra="torchrl", purpose="exporting to TorchRL")
     builder = _Builder()
     outputs = builder.outputs(policy)
+    network = _with_origin(builder.finish(tuple(outputs.values())), policy)
+    return tensordict.TensorDictModule(network, in_keys=_in_keys(policy), out_keys=_out_keys(outputs))
+
+
+def actor_critic(policy: ops.Policy) -> Module:
+    """An actor and a critic in a ModuleList, which unpacks like a pair and saves as one module."""
+    _check_actor_critic(policy)
+    torchrl = require("torchrl.modules", extra="torchrl", purpose="exporting to TorchRL")
+    from tensordict.nn import InteractionType, TensorDictModule
+
+    from . import torch_distributions
+
+    builder = _TrainingBuilder()
+    outputs = builder.outputs(policy)
+    distribution = torch_distributions.of(policy)
+    names = [*distribution.outputs, "next_state"] if policy.state_size else distribution.outputs
+    policy_part = _with_origin(builder.part([outputs[name] for name in names]), policy)
+    value_part = _with_origin(builder.part([outputs["value"].unsqueeze(-1)]), policy)
+    actor = torchrl.ProbabilisticActor(
+        TensorDictModule(policy_part, in_keys=_in_keys(policy), out_keys=_out_keys(names)),
+        in_keys=distribution.outputs,
+        distribution_class=distribution.cls,
+        distribution_kwargs=distribution.arguments,
+        default_interaction_type=InteractionType.RANDOM,
+        return_log_prob=True,
+    )
+    critic = torchrl.ValueOperator(value_part, in_keys=_in_keys(policy))
+    return builder.nn.ModuleList([actor, critic])
+
+
+def _check_actor_critic(policy: ops.Policy) -> None:
+    outputs = [port.name for port in policy.outputs]
+    if "value" not in outputs:
+        reason = "it has no value branch to make a critic of"
+    elif "logits" not in outputs and "logstd" not in outputs:
+        reason = "its save does not hold the deviation of its actions"
+    else:
+        return
+    raise CheckpointError(
+        f"cannot make an actor and a critic of this policy: {reason}; pass torchrl=True in place of actor_critic=True "
+        f"for a module that writes {', '.join(outputs)}"
+    )
+
+
+def _in_keys(policy: ops.Policy) -> list[str]:
     torchrl_names = {"obs": "observation", "mask": "is_init"}
-    in_keys = [torchrl_names.get(port.name, port.name) for port in policy.inputs]
-    out_keys = [("next", "state") if name == "next_state" else name for name in outputs]
-    return tensordict.TensorDictModule(builder.finish(tuple(outputs.values())), in_keys=in_keys, out_keys=out_keys)
+    return [torchrl_names.get(port.name, port.name) for port in policy.inputs]
+
+
+def _out_keys(outputs: Iterable[str]) -> list[str | tuple[str, str]]:
+    return [("next", "state") if name == "next_state" else name for name in outputs]
+
+
+def _with_origin(network: GraphModule, policy: ops.Policy) -> GraphModule:
+    """Note what ``save`` must record. It is kept out of the state dict, whose keys are those of the layers alone."""
+    origin = torch_layout.Origin.of(policy.network, policy.arrays, policy.algorithm).to_json()
+    # On each layer, since a copied or unpickled GraphModule loses attributes of its own.
+    for layer in network.children():
+        setattr(layer, torch_layout.ATTRIBUTE, origin)
+    return network
 
 
 def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
@@ -89,7 +144,7 @@ class _Builder:
         self.state: Proxy | None = None
         self.results: dict[str, Proxy] = {}  # the tensor behind each output
 
-    def finish(self, result: dict[str, Proxy] | tuple[Proxy, ...]) -> Module:
+    def finish(self, result: dict[str, Proxy] | tuple[Proxy, ...]) -> GraphModule:
         self.proxy("output", "output", result)
         return self.torch.fx.GraphModule(self.root, self.tracer.graph, "Policy")
 
@@ -194,8 +249,7 @@ class _Builder:
     def lstm(self, op: ops.Lstm, x: Proxy) -> Proxy:
         cell, hidden = self.chunks(self.state, 2)
         if op.norms is None:
-            result = self.call(op.name, self.lstm_cell(op), x, (hidden, cell))
-            hidden, cell = result[0], result[1]
+            hidden, cell = self.lstm_step(op, x, hidden, cell)
         else:  # torch has no LSTM with layer norm
             from_input = self.run([op.from_input, op.norms.input], x)
             from_hidden = self.run([op.from_hidden, op.norms.hidden], hidden)
@@ -204,6 +258,10 @@ class _Builder:
             hidden = output_gate.sigmoid() * self.apply(op.norms.cell, cell).tanh()
         self.results["next_state"] = self.torch.cat([cell, hidden], -1)
         return hidden
+
+    def lstm_step(self, op: ops.Lstm, x: Proxy, hidden: Proxy, cell: Proxy) -> tuple[Proxy, Proxy]:
+        result = self.call(op.name, self.lstm_cell(op), x, (hidden, cell))
+        return result[0], result[1]
 
     def lstm_cell(self, op: ops.Lstm) -> Module:
         inputs = op.from_input.weight.shape[1]
@@ -237,7 +295,7 @@ class _Builder:
 
     def free_name(self, wanted: str) -> str:
         """A Python identifier that the module does not have yet."""
-        stem = re.sub(r"\W", "_", wanted).strip("_") or "layer"
+        stem = torch_layout.identifier(wanted)
         name, number = stem, 0
         while hasattr(self.root, name) or hasattr(self.torch.fx.GraphModule, name):
             number += 1
@@ -249,3 +307,36 @@ class _Builder:
 
     def proxy(self, kind: str, target: object, *inputs: object) -> Proxy:
         return self.tracer.create_proxy(kind, target, inputs, {})
+
+
+class _TrainingBuilder(_Builder):
+    """TorchRL's losses pass batches that have several axes, such as env and time, and run the critic under vmap."""
+
+    def part(self, results: Sequence[Proxy]) -> GraphModule:
+        """A module of only the layers that these results need. Two parts share the layers that both need."""
+        fx = self.torch.fx
+        graph = fx.Graph()
+        copies: dict[Node, Node] = {}
+        graph.graph_copy(self.tracer.graph, copies)
+        graph.output(tuple(copies[result.node] for result in results))
+        fx.GraphModule(self.root, graph).graph.eliminate_dead_code()  # which only works in a module
+        return fx.GraphModule(self.root, graph, "Policy")
+
+    def apply(self, op: ops.Operation, x: Proxy) -> Proxy:
+        if not isinstance(op, (ops.Conv, ops.MaxPool)):
+            return super().apply(op, x)
+        images = super().apply(op, x.unsqueeze(0).flatten(0, -4))
+        return images.reshape(x.shape[:-3] + images.shape[1:])
+
+    def lstm_step(self, op: ops.Lstm, x: Proxy, hidden: Proxy, cell: Proxy) -> tuple[Proxy, Proxy]:
+        """With the parameters of an LSTMCell, whose own kernel can do neither."""
+        name = self.free_name(op.name)
+        self.root.add_module(name, self.lstm_cell(op))
+
+        def linear(inputs: Proxy, suffix: str) -> Proxy:
+            weight, bias = (self.proxy("get_attr", f"{name}.{kind}_{suffix}") for kind in ("weight", "bias"))
+            return self.proxy("call_function", self.nn.functional.linear, inputs, weight, bias)
+
+        input_gate, forget_gate, candidate, output_gate = self.chunks(linear(x, "ih") + linear(hidden, "hh"), 4)
+        cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+        return output_gate.sigmoid() * cell.tanh(), cell

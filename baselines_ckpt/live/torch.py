@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Hashable, Mapping, cast
+from typing import Any, Hashable, Mapping, cast
 
 import numpy as np
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
 from ..formats.torch import state_dict
+from ..network import torch_layout
 from ..protocols.torch import Module, ModuleClass, Tensor
 from .adapter import Adapter
 from .matching import Slot
@@ -37,10 +38,19 @@ class ModuleAdapter(Adapter):
         return slots
 
     def get(self, policy_only: bool) -> Checkpoint:
-        return Checkpoint({name: array.copy() for name, array in self.peek(policy_only).items()})
+        return Checkpoint({name: array.copy() for name, array in self.peek(policy_only).items()}, self.metadata())
 
     def peek(self, policy_only: bool) -> Checkpoint:
-        return Checkpoint({name: state_dict.to_array(name, tensor) for name, tensor in self._tensors().items()})
+        arrays = {name: state_dict.to_array(name, tensor) for name, tensor in self._tensors().items()}
+        return Checkpoint(arrays, self.metadata())
+
+    def metadata(self) -> Mapping[str, Any]:
+        """The origin of a module from ``to_torch``, which may lie inside this one."""
+        for part in state_dict.import_torch().nn.Module.modules(self._module):
+            origin = vars(part).get(torch_layout.ATTRIBUTE)
+            if origin is not None:
+                return {torch_layout.KEY: origin}
+        return {}
 
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         tensors = self._tensors()

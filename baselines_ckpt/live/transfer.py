@@ -12,7 +12,7 @@ from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
 from ..storage import files, rescue
 from ..storage.background import Buffer
-from . import matching, network_check
+from . import matching, network_check, torch_saves
 
 
 @runtime_checkable
@@ -139,6 +139,7 @@ def load(
         weights = Checkpoint(source)
     else:
         weights = formats.read(source, policy)
+    weights = torch_saves.in_layout_of(adapter, weights)
     plan = matching.plan(weights, adapter.slots(), rename, only)
     # Before the assignment, so that a warning which the user has made an error leaves the model untouched too.
     for message in plan.warnings:

@@ -15,7 +15,7 @@ from ..hints import Hints
 from ..hyperparameters import recorded_hyperparameters
 from ..operations import Policy
 from ..schema import ActionBounds, VecNormalize
-from . import baselines, her, recorded, rllib, stable_baselines, stable_baselines3, stock
+from . import baselines, her, recorded, rllib, stable_baselines, stable_baselines3, stock, torch_module
 from .results import Recognition, Summary
 
 
@@ -33,6 +33,7 @@ FAMILIES = [
     Family(stable_baselines3.recognise, stable_baselines3.summarise),
     Family(stable_baselines.recognise, stable_baselines.summarise),
     Family(her.recognise, her.summarise),
+    Family(torch_module.recognise, torch_module.summarise),
     Family(stock.recognise, baselines.summarise),
 ]
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...formats.parts.buffers import PARSE_ERRORS
-from .. import heads, layers, spaces
+from .. import heads, layers, records, spaces, torch_layout
 from ..errors import UnusableNetwork
 from ..hints import Hints
 from ..layers import ACTIVATIONS, Activation, Layers
@@ -26,6 +26,7 @@ _ACTIVATIONS = {**ACTIVATIONS, "leakyrelu": Activation("leaky_relu", 0.01)}  # t
 _DEFAULT_POLICY = re.compile(
     r"stable_baselines3\.(common|dqn|td3|sac)\.policies\.\w+|sb3_contrib\.(common\.recurrent|tqc)\.policies\.\w+"
 )
+_OUR_EXTRACTOR = "baselines_ckpt.exporters.sb3.extractor.NetworkExtractor"
 _NATURE_STRIDES = {"cnn.0": 4, "cnn.2": 2, "cnn.4": 1}
 _REMEDY = "open it with Stable-Baselines3, and export its policy with torch.onnx.export"
 _RELU, _TANH = ACTIVATIONS["relu"], ACTIVATIONS["tanh"]
@@ -56,6 +57,17 @@ def summarise(weights: Checkpoint) -> Summary:
     return Summary(weights.algorithm, name + "_lstm" if layers.Lstm in kinds else name)
 
 
+def _within(scope: str, chain: Layers) -> Layers:
+    moved = []
+    for layer in chain:
+        if isinstance(layer, layers.ScopedLayer):
+            layer = dataclasses.replace(layer, scope=scope + layer.scope)
+        elif isinstance(layer, layers.Residual):
+            layer = layers.Residual(_within(scope, layer.layers))
+        moved.append(layer)
+    return tuple(moved)
+
+
 class _Reader:
     def __init__(self, weights: Checkpoint, settings: Mapping[str, Any]) -> None:
         policy_class = settings["policy_class"]["function"]
@@ -63,6 +75,7 @@ class _Reader:
             raise UnusableNetwork(f"its policy is {policy_class or 'a class of its own'}, not a default one; {_REMEDY}")
         self._weights = weights
         self._options = settings["policy_kwargs"]
+        self._extractor_class = self._options.get("features_extractor_class", {"function": "stable_baselines3."})
         self._uses_sde = settings["use_sde"]
         self._observations = settings["observation_space"]
         self._actions = space_from_json(settings["action_space"])
@@ -85,6 +98,8 @@ class _Reader:
 
     def _observation(self) -> tuple[Observation, Layers]:
         """And the layers that do what SB3 does to it before the features extractor."""
+        if self._extractor_class["function"] == _OUR_EXTRACTOR and self._observations["type"] != "Discrete":
+            return self._our_extractor().network.observation, ()  # it takes them as Baselines did
         if self._observations["type"] == "Dict":
             parts = []
             for name, stored in self._observations["spaces"].items():
@@ -133,13 +148,8 @@ class _Reader:
     def _with_lstm(self, network: Network) -> Network:
         if "lstm_actor.weight_ih_l1" in self._weights or not self._options.get("share_features_extractor", True):
             raise UnusableNetwork(f"it has several layers of LSTMs, or an extractor for each; {_REMEDY}")
-        weight_ih, weight_hh, bias_ih, bias_hh = (
-            self._weights[f"lstm_actor.{name}_l0"] for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-        )
-        input_gate, forget_gate, candidate, output_gate = np.split(np.arange(len(bias_ih)), 4)
-        rows = np.concatenate([input_gate, forget_gate, output_gate, candidate])
-        self.arrays.update({"lstm/wx": weight_ih[rows].T, "lstm/wh": weight_hh[rows].T})
-        self.arrays["lstm/b"] = (bias_ih + bias_hh)[rows]
+        parameters = {name: self._weights[f"lstm_actor.{name}_l0"] for name in torch_layout.LSTM_PARAMETERS}
+        self.arrays.update({"lstm/" + name: array for name, array in torch_layout.lstm_variables(parameters).items()})
         # A critic with an LSTM of its own would need a second state, which acting does not.
         value = network.value if self._options.get("shared_lstm") else None
         return dataclasses.replace(network, shared=(*network.shared, layers.Lstm("lstm/")), value=value)
@@ -173,7 +183,9 @@ class _Reader:
         return Network(observation, head, self._extractor("actor.features_extractor"), policy, rescale_actions=True)
 
     def _extractor(self, prefix: str) -> Layers:
-        named = self._options.get("features_extractor_class", {"function": "stable_baselines3."})["function"]
+        named = self._extractor_class["function"]
+        if named == _OUR_EXTRACTOR:
+            return self._layers_of_our_extractor(prefix)
         if not str(named).startswith("stable_baselines3."):
             raise UnusableNetwork(f"its features extractor is {named or 'a class of its own'}; {_REMEDY}")
         if f"{prefix}.cnn.0.weight" not in self._weights:
@@ -190,6 +202,22 @@ class _Reader:
         by_pixel = by_channel.reshape(len(kernel), -1, by_channel.shape[1]).transpose(1, 0, 2)
         self.arrays[dense.scope + "w"] = by_pixel.reshape(by_channel.shape)
         return (*chain, dense, _RELU)
+
+    def _our_extractor(self) -> torch_layout.Origin:
+        """``to_sb3`` gives it a network and the shapes of its variables."""
+        arguments = self._options["features_extractor_kwargs"]
+        network = records.from_json(arguments["network"])
+        if not isinstance(network, Network) or network.value is not None:
+            raise UnusableNetwork(f"it has a linear layer after a dueling head; {_REMEDY}")
+        ones = {name: np.broadcast_to(1.0, shape) for name, shape in arguments["shapes"].items()}
+        return torch_layout.Origin.of(network, ones)
+
+    def _layers_of_our_extractor(self, prefix: str) -> Layers:
+        state = {name: array for name, array in self._weights.items() if name.startswith(prefix + ".")}
+        restored = torch_layout.restore(self._our_extractor(), state)
+        # The actor's extractor and the critic's give their variables the same names.
+        self.arrays.update({f"{prefix}/{name}": array for name, array in restored.arrays.items()})
+        return _within(f"{prefix}/{restored.network.scope}", restored.network.shared)
 
     def _stack(self, prefix: str, default: Activation) -> Layers:
         """An nn.Sequential of linear layers, each followed by the activation."""

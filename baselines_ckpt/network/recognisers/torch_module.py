@@ -1,0 +1,38 @@
+"""Saves of the modules that ``to_torch`` makes."""
+
+from __future__ import annotations
+
+from ...checkpoint import Checkpoint
+from .. import torch_layout
+from ..errors import UnusableNetwork
+from ..hints import Hints
+from . import baselines
+from .results import Recognition, Summary
+
+SAVE_THE_MODULE = (
+    "if it comes from to_torch, call that on the original save again, load this into the module, "
+    "and save the module with baselines_ckpt.save"
+)
+
+
+def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
+    if torch_layout.KEY in weights.metadata:
+        origin = torch_layout.Origin.from_json(weights.metadata[torch_layout.KEY])
+        policy = torch_layout.restore(origin, weights)
+        return Recognition(policy.network, policy.arrays, algorithm=origin.algorithm)
+    if torch_layout.is_state_dict(weights):
+        raise UnusableNetwork(
+            f"it is a bare state dict of torch, which does not tell its network; {SAVE_THE_MODULE}; "
+            "export any other module with torch.onnx.export"
+        )
+    return None
+
+
+def summarise(weights: Checkpoint) -> Summary:
+    try:
+        recognition = recognise(weights, Hints())
+    except UnusableNetwork:
+        return Summary()
+    if recognition is None:
+        return Summary()
+    return Summary(recognition.algorithm, baselines.summarise(Checkpoint(recognition.arrays)).network)
