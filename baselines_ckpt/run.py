@@ -31,7 +31,7 @@ def _driver() -> ModuleType:
         )
     found = edition(spec.submodule_search_locations[0])
     require("tensorflow", extra="baselines", purpose="Baselines")
-    name = "baselines.run" if found == MASTER else "baselines_ckpt.shim.pypi_driver"
+    name = "baselines.run" if found == MASTER else "baselines_ckpt.shim.pypi_driver.main"
     driver: ModuleType = require(name, extra="baselines", purpose="Baselines")
     if found != MASTER:
         command_line.hook_driver(driver)

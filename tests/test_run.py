@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -58,6 +59,14 @@ def wait_for_snapshot(process, folder):
     while not (folder.exists() and len(Snapshots(folder))):
         assert process.poll() is None and time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def wait_for_returns(process, output):
+    deadline = time.monotonic() + 300
+    while output.read_text().count("episode_rew=") < 4:
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.1)
+    return [float(value) for value in re.findall(r"episode_rew=(.+)\n", output.read_text())]
 
 
 def assert_whole_updates(weights, batch):
@@ -142,13 +151,27 @@ def test_acktrs_threads_do_not_outlive_a_signal(tmp_path):
 
 @pytest.mark.parametrize("master", EDITIONS)
 def test_play_after_training(tmp_path, master):
-    env = "tests.envs:TinyBox-v0" if sys.version_info < (3, 8) else "CartPole-v1"  # old gym draws only on a screen
-    flags = [*PPO2, f"--env={env}", "--env_type=tiny", "--num_timesteps=32", "--play"]
+    # This env_type normalises the rewards. On the current stack pygame draws the env, and would swallow SIGTERM.
+    flags = [*PPO2, "--env_type=mujoco", "--reward_scale=0.01", "--num_timesteps=32", "--save_path=m", "--play"]
     with started(tmp_path, sys.executable, "-u", *RUN, *flags, master=master) as process:
-        deadline = time.monotonic() + 300
-        while "episode_rew=" not in (tmp_path / "output").read_text():
-            assert process.poll() is None and time.monotonic() < deadline
-            time.sleep(0.1)
+        returns = wait_for_returns(process, tmp_path / "output")
+        process.terminate()
+        assert process.wait(120) == 143
+    assert all(value.is_integer() and value >= 8 for value in returns)  # CartPole pays 1 for each step
+    assert baselines_ckpt.read(tmp_path / "m").metadata["step"] == 32
+
+
+@pytest.mark.parametrize("master", EDITIONS)
+def test_a_recurrent_policy_plays_without_a_display(tmp_path, monkeypatch, master):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(name, raising=False)
+    flags = ["--env=tests.envs:TinyImage-v0", "--network=cnn_lstm", "--num_env=2", "--num_timesteps=0", "--play"]
+    with started(tmp_path, sys.executable, *RUN, *flags, master=master) as process:
+        wait_for_returns(process, tmp_path / "output")
+        os.killpg(process.pid, signal.SIGTERM)  # the envs' processes too
+        assert process.wait(120) == 143
+    if sys.platform == "linux":
+        assert (tmp_path / "output").read_text().count("there is no display") == 1
 
 
 RANK = """

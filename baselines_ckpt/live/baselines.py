@@ -164,6 +164,16 @@ def session_adapter(session: Session, variables: Sequence[Variable] | None = Non
     return adapters[key]
 
 
+def variables_of_learners(session: Session) -> list[Variable]:
+    """The variables of every model that an algorithm has built in this session."""
+    learners = _learners(session)
+    owned = []
+    for variable in global_variables(session.graph):
+        if any(learner.owns(plain_name(variable.name)) for learner in learners):
+            owned.append(variable)
+    return owned
+
+
 @dataclasses.dataclass
 class _Known:
     bindings: list[Binding] = dataclasses.field(default_factory=list)

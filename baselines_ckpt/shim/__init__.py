@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable
+from typing import Callable
 
-from ..live import normalisation
-from . import command_line, learning, methods, models, workers
+from . import acts, command_line, graphs, learning, methods, models, mpi, pypi_envs, small_batches, statistics, workers
 from .algorithms import ALGORITHMS
-from .patching import when_imported, wrap
+from .patching import MASTER, when_imported, wrap
 
 
 @functools.lru_cache(maxsize=None)
@@ -16,10 +15,15 @@ def install() -> None:
     """Register every hook, once. Nothing of Baselines is imported."""
     for function in (methods.save_variables, methods.load_variables, methods.save_state, methods.load_state):
         wrap(f"common.tf_util:{function.__name__}", function)
-    wrap("common.running_mean_std:TfRunningMeanStd.__init__", _new_statistics)
+    wrap("common.running_mean_std:TfRunningMeanStd.__init__", statistics.build)
+    wrap("common.tf_util:_Function.__call__", graphs.call_in_own_session)
+    wrap("common.policies:PolicyWithValue._evaluate", small_batches.evaluate, MASTER)
     wrap("common.vec_env.subproc_vec_env:SubprocVecEnv.__init__", workers.shield)
     when_imported("run", command_line.hook_driver)
     models.hook_policies()
+    acts.install()
+    pypi_envs.install()
+    mpi.install()
 
     # acktr uses a2c's Runner, which must be hooked only once.
     hooks: dict[tuple[str, str | None], Callable[..., object]] = {}
@@ -33,10 +37,3 @@ def install() -> None:
             hooks[algorithm.pause, algorithm.edition] = learning.pause_before
     for (target, edition), around in hooks.items():
         wrap(target, around, edition)
-
-
-def _new_statistics(
-    stock: Callable[..., None], statistics: normalisation.TfRunningMeanStd, *args: Any, **kwargs: Any
-) -> None:
-    stock(statistics, *args, **kwargs)
-    normalisation.watch(statistics)

@@ -7,19 +7,26 @@ import contextlib
 import contextvars
 import functools
 import os
+import sys
 from types import ModuleType
 from typing import Any, Callable, Sequence
+
+from typing_extensions import Protocol
 
 from .. import formats
 from ..compat import env_ids
 from ..errors import CheckpointError, warn
 from ..training import Run, logs, ranks, run
 from ..training.starting import Load
-from . import flags, recording
+from . import flags, mpi, playing, recording
 from .algorithms import ALGORITHMS
 from .patching import wrap_now
 
 _inside_main = contextvars.ContextVar("inside_main", default=False)
+
+
+class _Model(playing.Model, Protocol):
+    def save(self, save_path: str) -> object: ...
 
 
 def hook_driver(driver: ModuleType) -> None:
@@ -43,7 +50,10 @@ def _main(driver: ModuleType, stock: Callable[..., object], *args: Any, **kwargs
 
 
 def _train(
-    driver: ModuleType, stock: Callable[..., object], args: argparse.Namespace, extra_args: dict[str, object]
+    driver: ModuleType,
+    stock: Callable[..., tuple[_Model, playing.Env]],
+    args: argparse.Namespace,
+    extra_args: dict[str, object],
 ) -> object:
     if not hasattr(args, "save_format"):  # parsed by the caller's own parser
         return stock(args, extra_args)
@@ -71,7 +81,17 @@ def _train(
             recording.typed_env.reset(token)
         if own_run is not None and _inside_main.get():
             args.save_path = None  # the Run has saved, or has had its reasons not to
-        return result
+    if args.play and _inside_main.get() and hasattr(driver, "get_learn_function"):
+        _save_and_play(args, *result)
+    return result
+
+
+def _save_and_play(args: argparse.Namespace, model: _Model, env: playing.Env) -> None:
+    """The rest of master's ``main``, whose own loop cannot be replaced alone. It ends only with the process."""
+    if args.save_path is not None and ranks.is_root():
+        model.save(os.path.expanduser(args.save_path))
+    sys.modules["baselines.logger"].log("Running trained model")
+    playing.play(playing.step_of_master(model), getattr(model, "initial_state", None), env)
 
 
 def _check_env(driver: ModuleType, args: argparse.Namespace) -> None:
@@ -88,7 +108,12 @@ def _is_hooked(driver: ModuleType, name: str) -> bool:
     """A fork's algorithm is, if its ``learn`` is one of stock's under another name."""
     if not hasattr(driver, "get_learn_function"):
         return True  # 0.1.5's driver refuses what it does not know
-    learn = driver.get_learn_function(name)
+    try:
+        learn = driver.get_learn_function(name)
+    except ImportError as error:
+        if isinstance(error.__context__, mpi.MissingMpi):  # Baselines has gone on to look in a package of OpenAI's
+            raise error.__context__ from None
+        raise
     return any(getattr(learn, "__module__", None) == f"baselines.{known.module}" for known in ALGORITHMS)
 
 

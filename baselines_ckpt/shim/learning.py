@@ -17,7 +17,7 @@ from ..training.attempt import Attempt
 from ..training.learner import State
 from ..training.replay import Buffer
 from ..training.starting import Load
-from . import recording, views
+from . import neighbours, recording, views
 from .algorithms import Algorithm
 from .logger import OpenLogs
 from .loops import Loop, Skipping
@@ -83,8 +83,10 @@ class Learning:
         self._exit_stack = contextlib.ExitStack()
 
     def call(self, stock: Callable[..., object], named: Collection[str]) -> object:
+        is_nested = current.get() is not None
         current.set(self)
         with ranks.failing_together() if self._run else contextlib.nullcontext(), self._exit_stack:
+            self._neighbours = self._exit_stack.enter_context(neighbours.spared(self.algorithm, is_nested))
             self._prepare(named)
             result = self._train(stock)
             self._finish(result)
@@ -103,7 +105,7 @@ class Learning:
         if self._run or arguments.get("save_interval"):
             self._exit_stack.enter_context(self._watching_env())
         algorithm.adapt_arguments(self._run.save_path if self._run else None)
-        if algorithm.pause is None and (self._run or algorithm.builds_model or self._load):
+        if algorithm.pause is None:
             arguments["callback"] = self._pausing(arguments.get("callback"))
 
     def _train(self, stock: Callable[..., object]) -> object:
@@ -163,6 +165,7 @@ class Learning:
         if self._is_loaded:
             return
         self._is_loaded = True
+        self._neighbours.restore()
         if self._attempt is not None:
             self._attempt.load_into(self.adapter())
         elif self._load is not None:

@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from ..live.baselines import bind
 from ..protocols.baselines import Policy
-from . import learning, methods, views
+from . import learning, methods, small_batches, views
 from .algorithms import Algorithm
 from .algorithms.trpo_mpi import TrpoMpi
 from .patching import MASTER, PYPI, when_imported, wrap_now
@@ -35,6 +35,9 @@ def hook_model(algorithm: type[Algorithm]) -> None:
         view, call = algorithm.view(model), learning.current.get()
         if view.session is None:
             return
+        if algorithm.edition == PYPI and "observation" in view.tensors:
+            for name in ("step", "value"):
+                setattr(model, name, small_batches.accepting(getattr(model, name), view.tensors["observation"]))
         if call is not None and type(call.algorithm) is algorithm and call.model is None:
             call.adopt(model, view)
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import sys
 from types import ModuleType
@@ -53,7 +54,8 @@ def wrap_now(module: ModuleType, attribute: str, around: Callable[..., Any]) -> 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         return around(original, *args, **kwargs)
 
-    setattr(owner, name, wrapper)
+    is_static = isinstance(inspect.getattr_static(owner, name), staticmethod)
+    setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
     if getattr(original, "__module__", None) == module.__name__ and not class_name:
         for other_name, other in list(sys.modules.items()):
             if other_name.startswith("baselines.") and getattr(other, "__dict__", {}).get(name) is original:

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-from unittest import mock
 
 import numpy as np
 
@@ -29,15 +28,6 @@ def new_graph():
         yield session
 
 
-@contextlib.contextmanager
-def her_defaults_kept():
-    """her's ``learn`` spoils its own defaults, so stock Baselines can call it only once in a process."""
-    from baselines.her.experiment import config
-
-    with mock.patch.dict(config.DEFAULT_PARAMS):
-        yield
-
-
 def vec_env(name, count=1, seed=0):
     from baselines.common.vec_env import DummyVecEnv
 
@@ -55,11 +45,21 @@ def learn(algorithm, steps=0, seed=0, env=None, **options):
     name, settings = SETTINGS[algorithm]
     env = env or (gym.make(name) if algorithm == "deepq" else vec_env(name))
     options = {"network": "mlp", **settings, **options}
-    with her_defaults_kept():
-        return get_learn_function(algorithm)(env=env, seed=seed, total_timesteps=steps, **options)
+    return get_learn_function(algorithm)(env=env, seed=seed, total_timesteps=steps, **options)
 
 
 def variables(session):
     """Every variable of the graph, as TensorFlow itself reads it."""
     found = session.graph.get_collection("variables")
     return {variable.name[:-2]: np.asarray(value) for variable, value in zip(found, session.run(found))}
+
+
+def learn_ppo1():
+    from baselines.ppo1 import mlp_policy, pposgd_simple
+
+    def make_policy(name, ob_space, ac_space):
+        return mlp_policy.MlpPolicy(name, ob_space, ac_space, hid_size=4, num_hid_layers=1)
+
+    sizes = {"max_iters": 1, "timesteps_per_actorbatch": 20, "optim_epochs": 1, "optim_batchsize": 10}
+    rates = {"clip_param": 0.2, "entcoeff": 0, "optim_stepsize": 1e-2, "gamma": 0.9, "lam": 0.9}
+    return pposgd_simple.learn(gym.make("TinyBox-v0"), make_policy, **sizes, **rates)

@@ -16,7 +16,7 @@ import baselines_ckpt
 from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, cli
 
 from ..support import assert_same
-from .models import SETTINGS, her_defaults_kept, new_graph
+from .models import SETTINGS, new_graph
 
 pytestmark = pytest.mark.master
 
@@ -38,7 +38,7 @@ def main(algorithm, steps, *flags):
 
     env, settings = SETTINGS[algorithm]
     defaults = [f"--alg={algorithm}", f"--env={env}", "--env_type=tiny", "--seed=0", f"--num_timesteps={steps}"]
-    with new_graph(), her_defaults_kept():
+    with new_graph():
         return run.main([*defaults, *(f"--{name}={value}" for name, value in settings.items()), *map(str, flags)])
 
 

@@ -45,3 +45,49 @@ print("checked")
 
 def test_ppo2_and_a2c_save_and_load_in_every_format(tmp_path):
     assert python("-c", SCRIPT, cwd=tmp_path).stdout.endswith("checked\n")
+
+
+SWEEP = """
+import numpy as np, baselines_ckpt
+from baselines_ckpt.compat import gym, tf
+from baselines import bench, deepq
+from baselines.common.vec_env.dummy_vec_env import DummyVecEnv
+from baselines.common.vec_env.vec_normalize import VecNormalize
+from baselines.ppo2 import ppo2, policies
+import tests.envs
+from tests.support import assert_same
+
+def train(name, policy, count, steps):
+    env = DummyVecEnv([lambda: bench.Monitor(gym.make(name), None)] * count)
+    wrapped = VecNormalize(env) if policy is policies.MlpPolicy else env
+    model = ppo2.learn(policy=policy, env=wrapped, nsteps=steps, total_timesteps=steps * count, ent_coef=0, lr=1e-3,
+                       nminibatches=1, noptepochs=1)
+    return model, env
+
+# As ppo2/run_mujoco.py, past the end of two episodes.
+tf.Session().__enter__()
+first, env = train("TinyBox-v0", policies.MlpPolicy, 1, 25)
+assert env.envs[0].get_episode_lengths() == [10, 10]
+weights = baselines_ckpt.capture(first)
+assert weights["ob_rms/mean"].shape == (3,)
+actions = np.zeros((1, 2))
+earlier, later = env.step(actions), env.step(actions)
+assert earlier[0].shape == (1, 3) and earlier[1] != later[1]
+
+recurrent, env = train("TinyImage-v0", policies.LstmPolicy, 8, 1)
+assert_same(baselines_ckpt.capture(first), weights)
+images, state = env.reset(), recurrent.initial_state
+_, values, next_state, _ = recurrent.step(images, state, [False] * 8)
+action, value, one_state, _ = recurrent.step(images[:1], state, [False])
+assert action.shape == (1,) and value == values[0] and np.array_equal(one_state, next_state[:1])
+
+seen = np.random.RandomState(0).normal(size=(50, 4))
+acts = [deepq.learn(gym.make("CartPole-v1"), deepq.models.mlp([4]), max_timesteps=0) for _ in range(2)]
+acts[0].save("act.pkl")
+assert np.array_equal(deepq.load("act.pkl")(seen, stochastic=False), acts[0](seen, stochastic=False))
+print("checked")
+"""
+
+
+def test_a_script_trains_several_models_on_the_dummy_vec_env(tmp_path):
+    assert python("-c", SWEEP, cwd=tmp_path).stdout.endswith("checked\n")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from typing import Callable
+from typing import Callable, ClassVar
 
 from typing_extensions import Protocol
 
@@ -20,6 +20,7 @@ class Scheduler(Protocol):
 class A2c(WithRunner):
     name = "a2c"
     module = "a2c.a2c"
+    scopes: ClassVar[tuple[str, ...]] = ("a2c_model",)
     builds_model = "a2c.a2c:Model.__init__"
     builds_runner = "a2c.runner:Runner.__init__"
     pause = "a2c.runner:Runner.run"
@@ -37,6 +38,7 @@ class A2c(WithRunner):
 
 class PypiA2c(A2c):
     edition = PYPI
+    scopes = ()  # it resets the default graph
     builds_runner = "a2c.a2c:Runner.__init__"
     pause = "a2c.a2c:Runner.run"
     takes_load_path = False

@@ -28,6 +28,7 @@ class _Buffer(Protocol):
 class Acer(WithRunner):
     name = "acer"
     module = "acer.acer"
+    scopes = ("acer_model",)
     builds_model = "acer.acer:Model.__init__"
     builds_runner = "acer.runner:Runner.__init__"
     pause = "acer.runner:Runner.run"

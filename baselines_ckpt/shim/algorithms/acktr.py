@@ -31,6 +31,7 @@ class _Model(Protocol):
 class Acktr(A2c):
     name = "acktr"
     module = "acktr.acktr"
+    scopes = ("acktr_model",)
     builds_model = "acktr.acktr:Model.__init__"
 
     def adapt_arguments(self, save_path: str | None) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import math
+import sys
 from typing import Any, ClassVar
 
 from ...protocols.baselines import VecEnv
 from ...training.learner import State
 from ...training.replay import Buffer
-from .. import loop_state
+from .. import graphs, loop_state
 from ..loops import Loop, Skip
 from ..patching import MASTER
 from ..views import View
@@ -33,6 +34,9 @@ class Algorithm:
     builds_runner: ClassVar[str | None] = None
     #: A method that is called between updates. With None, ``learn`` has a ``callback`` that is.
     pause: ClassVar[str | None] = None
+
+    #: Variable scopes that its model fills, and that no other model in the graph can have.
+    scopes: ClassVar[tuple[str, ...]] = ()
 
     #: Whether stock's ``learn`` has a ``load_path`` that opens every format.
     takes_load_path: ClassVar[bool] = True
@@ -67,6 +71,13 @@ class Algorithm:
     def total(self) -> int:
         """0 if something else than steps limits the run."""
         return max(int(self.arguments.get(self.total_argument) or 0), 0)
+
+    def collides(self) -> bool:
+        """Whether the default graph has variables where this call would build its own."""
+        return bool(graphs.variables_in(self.scopes))
+
+    def before_own_graph(self) -> None:
+        sys.modules["baselines.logger"].info(f"This {self.name} model gets a graph of its own, with new variables.")
 
     def adapt_arguments(self, save_path: str | None) -> None:
         """Change ``arguments`` before ``learn`` gets them. ``save_path`` is the run's."""

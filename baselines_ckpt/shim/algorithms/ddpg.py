@@ -36,6 +36,7 @@ class _Agent(Protocol):
 class Ddpg(Algorithm):
     name = "ddpg"
     module = "ddpg.ddpg"
+    scopes = ("target_actor",)
     builds_model = "ddpg.ddpg_learner:DDPG.initialize"
     pause = "ddpg.ddpg_learner:DDPG.step"
     takes_load_path = False

@@ -44,6 +44,7 @@ class _PrioritizedReplayBuffer(_ReplayBuffer, Protocol):
 class Deepq(Algorithm):
     name = "deepq"
     module = "deepq.deepq"
+    scopes = ("deepq",)
     builds_model = "deepq.deepq:ActWrapper.__init__"
     takes_load_path = False
     state_paths = ("replay_buffer._max_priority",)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Iterator, Mapping
+import sys
+from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 from typing_extensions import Protocol
 
 from ...protocols.tensorflow import Session, Tensor
 from ...training.replay import Buffer, Row
-from .. import loop_state
+from .. import graphs, loop_state
 from ..loops import Loop, Skip
+from ..patching import MASTER, wrap
 from ..views import View
 from .base import Algorithm
+
+_CONFIG = "baselines.her.experiment.config"
 
 
 class _Networks(Protocol):
@@ -57,11 +61,28 @@ class Her(Algorithm):
         *loop_state.of_mpi_adam("policy.Q_adam", "policy.pi_adam"),
     )
 
+    @classmethod
+    def install(cls) -> None:
+        wrap("her.ddpg:DDPG.__getstate__", _pickle, MASTER)
+        wrap("her.ddpg:DDPG.__setstate__", _unpickle, MASTER)
+
     @staticmethod
     def view(model: _Agent) -> View:
         main = model.main
         tensors = {"observation": main.o_tf, "goal": main.g_tf, "action": main.pi_tf, "value": main.Q_pi_tf}
         return View(model.sess, tensors)
+
+    def collides(self) -> bool:
+        overrides = self.arguments.get("override_params") or {}
+        scope = overrides.get("scope") or sys.modules[_CONFIG].DEFAULT_PARAMS["scope"]
+        return bool(graphs.variables_in([scope]))
+
+    def adapt_arguments(self, save_path: str | None) -> None:
+        """``learn`` renames and deletes keys of its defaults, so it gets a copy."""
+        config = vars(sys.modules[_CONFIG])
+        defaults = config["DEFAULT_PARAMS"]
+        config["DEFAULT_PARAMS"] = dict(defaults)
+        self.on_leaving.callback(config.update, DEFAULT_PARAMS=defaults)
 
     def steps(self, loop: Loop) -> int:
         worker: _RolloutWorker = loop["rollout_worker"]
@@ -89,3 +110,15 @@ class Her(Algorithm):
         worker.n_episodes = self.first_step // worker.T
         if worker.n_episodes // worker.rollout_batch_size % loop["n_cycles"] == 0:
             loop["rollout_worker.success_history"].clear()  # as at the start of every epoch
+
+
+def _pickle(stock: Callable[..., object], agent: _Agent) -> object:
+    """It looks for its variables in the default graph."""
+    with agent.sess.graph.as_default():
+        return stock(agent)
+
+
+def _unpickle(stock: Callable[..., None], agent: _Agent, state: dict[str, Any]) -> None:
+    """An agent has its own session at hand, so the default one can stay as it is."""
+    with graphs.room_for_model(bool(graphs.variables_in([state["scope"]])), lasting=False):
+        stock(agent, state)

@@ -9,5 +9,6 @@ from .with_counters import COUNTERS, WithOldPolicy
 class Ppo1(WithOldPolicy):
     name = "ppo1"
     module = "ppo1.pposgd_simple"
+    scopes = ("oldpi",)  # a policy of the script's own may share "pi" on purpose
     network_arguments = ("policy_fn", "policy_func")
     state_paths = (*COUNTERS, *loop_state.of_mpi_adam("adam"))

@@ -9,4 +9,5 @@ from .with_counters import COUNTERS, WithCounters
 class TrpoMpi(WithCounters):
     name = "trpo_mpi"
     module = "trpo_mpi.trpo_mpi"
+    scopes = ("pi", "oldpi")
     state_paths = (*COUNTERS, *loop_state.of_mpi_adam("vfadam"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import ClassVar
 
 from typing_extensions import Protocol
@@ -49,8 +50,11 @@ class WithOldPolicy(WithCounters):
         session = views.default_session()
         with session.graph.as_default(), v1_mode():
             action = policy.pd.sample()
-        head = policy.pd.flatparam()
-        if head.op.type == "ConcatV2":  # a Gaussian's mean, and then its log deviation
-            head = head.op.inputs[0]
-        tensors = {"observation": loop["ob"], "action": action, "head": head, "value": policy.vpred}
+        tensors = {"observation": loop["ob"], "action": action, "value": policy.vpred}
+        with contextlib.suppress(
+            AttributeError, NotImplementedError
+        ):  # `learn` does not need a distribution to have it
+            head = policy.pd.flatparam()
+            # A Gaussian's is its mean, and then its log deviation.
+            tensors["head"] = head.op.inputs[0] if head.op.type == "ConcatV2" else head
         return policy, views.View(session, tensors)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from ...network.roles import OPTIMIZER, role
 from ...protocols.baselines import ActorCritic
-from .. import views
+from .. import graphs, views
 from ..loops import Loop, Skip
 from .base import Algorithm
 
@@ -17,6 +18,10 @@ class WithRunner(Algorithm):
     @staticmethod
     def view(model: ActorCritic) -> views.View:
         return views.of_actor_critic(model)
+
+    def collides(self) -> bool:
+        """These share the variables of a policy that the script has built beforehand. Only a model has an optimizer."""
+        return any(role(name) == OPTIMIZER for name in graphs.variables_in(self.scopes))
 
     @property
     def batch(self) -> int:
