@@ -48,7 +48,7 @@ def hook_model(algorithm: type[Algorithm]) -> None:
         _hook(algorithm.builds_model, built, save, algorithm.edition)
 
 
-def _hook(target: str, built: Callable[..., None], save: Callable[..., str], edition: str | None) -> None:
+def _hook(target: str, built: Callable[..., None], save: Callable[..., object], edition: str | None) -> None:
     module, _, method = target.partition(":")
     when_imported(module, functools.partial(_hook_class, method, built, {"save": save, "load": methods.load}), edition)
 

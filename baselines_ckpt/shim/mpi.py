@@ -44,4 +44,6 @@ class _Loader(wrapt.ObjectProxy):
                 raise
             algorithm = module.__name__.split(".")[1]
             remedy = "run pip install '.[mpi]' in your clone of baselines_ckpt"
+            if sys.version_info < (3, 8):  # it has no wheel there, and is compiled against the extra's MPICH
+                remedy += ", and then pip install mpi4py"
             raise MissingMpi(f"{algorithm} needs mpi4py, even in one process; {remedy}") from error

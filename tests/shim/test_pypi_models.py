@@ -3,7 +3,7 @@
 from ..support import python
 
 SCRIPT = """
-import joblib, numpy as np, baselines_ckpt
+import sys, joblib, numpy as np, pytest, baselines_ckpt
 from baselines_ckpt.compat import tf
 from baselines.a2c import a2c, policies
 from baselines.ppo2 import ppo2, policies as ppo2_policies
@@ -39,6 +39,11 @@ for build, collections in [(build_a2c, set()), (build_ppo2, {"state", "mask", "n
     with tf.Graph().as_default() as graph:
         tf.train.import_meta_graph(f"{build.__name__}/ckpt.ckpt.meta")
     assert {"observation", "action", "value", *collections} <= set(graph.get_all_collection_keys())
+
+sys.modules["torch"] = None
+with pytest.warns(baselines_ckpt.CheckpointWarning, match="whatever its name says"):
+    model.save("m.pth")
+assert len(joblib.load("m.pth")) == trainable and isinstance(joblib.load("m.pth"), list)
 print("checked")
 """
 
