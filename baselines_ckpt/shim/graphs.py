@@ -31,6 +31,18 @@ class _Function(Protocol):
     update_group: _Operation
 
 
+class _VariableScope(Protocol):
+    name: str
+    reuse: object
+
+
+def _variable_scope() -> _VariableScope:
+    """The first call makes the graph's root scope. In eager mode, that would be one which shares every variable."""
+    with compat.v1_mode():
+        scope: _VariableScope = compat.tf.get_variable_scope()
+    return scope
+
+
 def default_graph() -> Graph:
     graph: Graph = compat.tf.get_default_graph()
     return graph
@@ -38,7 +50,7 @@ def default_graph() -> Graph:
 
 def variables_in(scopes: Sequence[str]) -> list[str]:
     """The default graph's variables in these scopes, which are relative to the caller's ``variable_scope``."""
-    outer = compat.tf.get_variable_scope().name
+    outer = _variable_scope().name
     prefixes = tuple(f"{outer}/{scope}/" if outer else f"{scope}/" for scope in scopes)
     names = [plain_name(variable.name) for variable in global_variables(default_graph())]
     return [name for name in names if name.startswith(prefixes)]
@@ -46,7 +58,7 @@ def variables_in(scopes: Sequence[str]) -> list[str]:
 
 def is_sharing_asked_for() -> bool:
     """Whether the caller has opened a ``variable_scope`` with ``reuse``."""
-    return bool(compat.tf.get_variable_scope().reuse)
+    return bool(_variable_scope().reuse)
 
 
 def is_session_stale() -> bool:
@@ -81,7 +93,7 @@ def room_for_model(collides: bool, lasting: bool) -> Iterator[Session | None]:
             _note_home(compat.tf.get_default_session())
         return
 
-    scope = compat.tf.get_variable_scope().name
+    scope = _variable_scope().name
     session = new_session(None if needs_graph else default_graph())
     replaced = defaults.Replaced(session)
     try:

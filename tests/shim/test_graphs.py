@@ -159,8 +159,8 @@ def test_a_model_made_in_a_callback_leaves_the_loop_its_session():
         sessions.append(tf.get_default_session())
 
     with new_graph() as session:
-        learn("deepq", 3, callback=callback)
-    assert sessions == [session] * 3
+        learn("deepq", 10, callback=callback)
+    assert sessions == [session] * 10
 
 
 def test_her_pickles_and_unpickles_beside_another_agent():
