@@ -11,14 +11,13 @@ from typing_extensions import Protocol
 
 from .. import compat
 from ..checkpoint import plain_name
-from ..live.tensorflow import global_variables, v1
+from ..compat.stack import LEGACY
+from ..live.tensorflow import global_variables
 from ..protocols.tensorflow import Graph, Session
 from . import defaults
 
 # Attributes of a graph: a weak reference to the session that has its model's weights, and that session if we made it.
 _HOME, _OWNED = "_baselines_ckpt_home", "_baselines_ckpt_session"
-
-_v1 = functools.lru_cache(maxsize=None)(v1)  # it is asked for at every step
 
 
 class _Operation(Protocol):
@@ -36,15 +35,21 @@ class _VariableScope(Protocol):
     reuse: object
 
 
+@functools.lru_cache(maxsize=None)
+def _tf() -> Any:
+    """TensorFlow as Baselines sees it, under the names that 1.15 does not call deprecated."""
+    return compat.tf.compat.v1 if LEGACY else compat.tf
+
+
 def _variable_scope() -> _VariableScope:
     """The first call makes the graph's root scope. In eager mode, that would be one which shares every variable."""
     with compat.v1_mode():
-        scope: _VariableScope = compat.tf.get_variable_scope()
+        scope: _VariableScope = _tf().get_variable_scope()
     return scope
 
 
 def default_graph() -> Graph:
-    graph: Graph = compat.tf.get_default_graph()
+    graph: Graph = _tf().get_default_graph()
     return graph
 
 
@@ -63,13 +68,13 @@ def is_sharing_asked_for() -> bool:
 
 def is_session_stale() -> bool:
     """Baselines never leaves its first session, so that is still the default after ``reset_default_graph``."""
-    session = compat.tf.get_default_session()
+    session = _tf().get_default_session()
     return session is not None and (session.graph is not default_graph() or session._closed)
 
 
 def new_session(graph: Graph | None = None) -> Session:
     """With the default session's settings. With no graph it gets a new one, which has the default graph's seed."""
-    tf = compat.tf
+    tf = _tf()
     config = getattr(tf.get_default_session(), "_config", None)
     if config is None:
         config = tf.ConfigProto(allow_soft_placement=True)
@@ -90,9 +95,12 @@ def room_for_model(collides: bool, lasting: bool) -> Iterator[Session | None]:
         try:
             yield None
         finally:
-            _note_home(compat.tf.get_default_session())
+            _note_home(_tf().get_default_session())
         return
 
+    displaced = _tf().get_default_session()
+    if displaced is not None and not hasattr(displaced.graph, _HOME):  # as that of a script's own loop
+        _note_home(displaced)
     scope = _variable_scope().name
     session = new_session(None if needs_graph else default_graph())
     replaced = defaults.Replaced(session)
@@ -100,7 +108,7 @@ def room_for_model(collides: bool, lasting: bool) -> Iterator[Session | None]:
         with contextlib.ExitStack() as stack:
             if needs_graph and scope:  # for the same names as in the old graph
                 stack.enter_context(session.graph.as_default())
-                stack.enter_context(compat.tf.variable_scope(scope))
+                stack.enter_context(_tf().variable_scope(scope))
             try:
                 yield session
             finally:
@@ -116,7 +124,7 @@ def room_for_model(collides: bool, lasting: bool) -> Iterator[Session | None]:
 
 def _leave_entered_session(ours: Session) -> Session:
     """``load_act`` enters a session of its own and never leaves it. Return the one that has the weights."""
-    entered = compat.tf.get_default_session()
+    entered = _tf().get_default_session()
     if entered is ours or getattr(entered, "graph", None) is not ours.graph:
         return ours
     for name in ("_default_session_context_manager", "_default_graph_context_manager"):
@@ -143,7 +151,7 @@ def call_in_own_session(stock: Callable[..., object], function: _Function, *args
     graph = function.update_group.graph
     home = getattr(graph, _HOME, None)
     session = home and home()
-    if session is None or getattr(_v1().get_default_session(), "graph", None) is graph:
+    if session is None or getattr(_tf().get_default_session(), "graph", None) is graph:
         return stock(function, *args, **kwargs)
     with session.as_default():
         return stock(function, *args, **kwargs)

@@ -63,7 +63,7 @@ import tests.envs
 from tests.support import assert_same
 
 def train(name, policy, count, steps):
-    env = DummyVecEnv([lambda: bench.Monitor(gym.make(name), None)] * count)
+    env = DummyVecEnv([lambda: bench.Monitor(gym.make(name), None, allow_early_resets=True)] * count)
     wrapped = VecNormalize(env) if policy is policies.MlpPolicy else env
     model = ppo2.learn(policy=policy, env=wrapped, nsteps=steps, total_timesteps=steps * count, ent_coef=0, lr=1e-3,
                        nminibatches=1, noptepochs=1)
