@@ -145,7 +145,7 @@ class Learning:
         algorithm = self.algorithm
         env = algorithm.env if view.env is None else view.env
         self.model = model
-        self._binding = bind(model, view.session, view.tensors, env, algorithm.name, algorithm.format)
+        self._binding = bind(model, view.session, view.tensors, env, algorithm.name, algorithm.format_of_model)
         if self._run:  # as the defaults of this model, which leaves other models and later runs alone
             self._binding.chosen_format = self._run.save_format
             self._binding.policy_only = self._run.policy_only

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..compat import v1_mode
 from ..live.baselines import binding_of
+from ..live.tensorflow import v1
 from ..protocols.baselines import ActorCritic, Env, Policy
 from ..protocols.tensorflow import Session, Tensor
 
@@ -30,7 +31,8 @@ class View(NamedTuple):
 
 
 def default_session() -> Session:
-    session: Session = sys.modules["baselines.common.tf_util"].get_session()
+    """If there is none, master makes one. 0.1.5 has no function for that."""
+    session: Session = v1().get_default_session() or sys.modules["baselines.common.tf_util"].get_session()
     return session
 
 

@@ -58,7 +58,7 @@ def learn_ppo1():
     from baselines.ppo1 import mlp_policy, pposgd_simple
 
     def make_policy(name, ob_space, ac_space):
-        return mlp_policy.MlpPolicy(name, ob_space, ac_space, hid_size=4, num_hid_layers=1)
+        return mlp_policy.MlpPolicy(name, ob_space=ob_space, ac_space=ac_space, hid_size=4, num_hid_layers=1)
 
     sizes = {"max_iters": 1, "timesteps_per_actorbatch": 20, "optim_epochs": 1, "optim_batchsize": 10}
     rates = {"clip_param": 0.2, "entcoeff": 0, "optim_stepsize": 1e-2, "gamma": 0.9, "lam": 0.9}

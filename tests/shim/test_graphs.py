@@ -55,6 +55,15 @@ def test_a_second_learn_leaves_the_first_model_whole(tmp_path, algorithm):
         np.testing.assert_array_equal(output_of(algorithm, second), output)
 
 
+def test_save_variables_after_ppo1_writes_joblib(tmp_path):
+    from baselines.common import tf_util
+
+    with new_graph():
+        learn_ppo1()
+        tf_util.save_variables(str(tmp_path / "m"))
+    assert baselines_ckpt.read(tmp_path / "m").format == "joblib"
+
+
 def test_another_algorithm_stays_in_the_graph_and_initialises_only_itself():
     with new_graph() as session:
         first = learn("ppo2", 20)

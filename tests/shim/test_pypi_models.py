@@ -1,5 +1,7 @@
 """The models of PyPI's 0.1.5, built as its own scripts build them."""
 
+import pytest
+
 from ..support import python
 
 SCRIPT = """
@@ -59,7 +61,7 @@ from baselines import bench, deepq
 from baselines.common.vec_env.dummy_vec_env import DummyVecEnv
 from baselines.common.vec_env.vec_normalize import VecNormalize
 from baselines.ppo2 import ppo2, policies
-import tests.envs
+from tests.shim.models import learn_ppo1
 from tests.support import assert_same
 
 def train(name, policy, count, steps):
@@ -86,6 +88,10 @@ _, values, next_state, _ = recurrent.step(images, state, [False] * 8)
 action, value, one_state, _ = recurrent.step(images[:1], state, [False])
 assert action.shape == (1,) and value == values[0] and np.array_equal(one_state, next_state[:1])
 
+for _ in range(2):
+    policy = learn_ppo1()
+assert policy.act(False, np.ones(3))[0].shape == (2,)
+
 seen = np.random.RandomState(0).normal(size=(50, 4))
 acts = [deepq.learn(gym.make("CartPole-v1"), deepq.models.mlp([4]), max_timesteps=0) for _ in range(2)]
 acts[0].save("act.pkl")
@@ -95,4 +101,5 @@ print("checked")
 
 
 def test_a_script_trains_several_models_on_the_dummy_vec_env(tmp_path):
+    pytest.importorskip("mpi4py")
     assert python("-c", SWEEP, cwd=tmp_path).stdout.endswith("checked\n")

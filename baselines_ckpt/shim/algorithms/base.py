@@ -68,6 +68,11 @@ class Algorithm:
         raise NotImplementedError
 
     @property
+    def format_of_model(self) -> str:
+        """What a save of the model or of its session writes, outside a Run."""
+        return self.format
+
+    @property
     def total(self) -> int:
         """0 if something else than steps limits the run."""
         return max(int(self.arguments.get(self.total_argument) or 0), 0)

@@ -45,6 +45,11 @@ class WithOldPolicy(WithCounters):
     takes_load_path = False
     total_argument = "max_timesteps"
 
+    @property
+    def format_of_model(self) -> str:
+        """The policy has no ``save``, and ``tf_util.save_variables`` must go on writing joblib."""
+        return "joblib"
+
     def loop_begins(self, loop: Loop) -> tuple[object, views.View]:
         policy: _OldPolicy = loop["pi"]
         session = views.default_session()
