@@ -159,7 +159,8 @@ class Learning:
             self.model = model
             if hasattr(model, "act_model"):
                 self.adopt(model, views.of_actor_critic(model))
-        self._load_once()
+        if self.algorithm.total > 0:  # a call that only loads does so at its end, or the reset would alter them
+            self._load_once()
 
     def _load_once(self) -> None:
         if self._is_loaded:
