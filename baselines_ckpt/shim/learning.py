@@ -182,6 +182,9 @@ class Learning:
         def pausing_callback(variables: Mapping[str, object], module: Mapping[str, object]) -> object:
             was_begun = self.loop is not None
             self.pause()
+            saves = self._run is not None and self._run.save_path is not None
+            if callback is None and not saves and self.loop is not None:
+                self.loop["callback"] = None  # only the first pause was needed, and deepq pauses at every step
             if callback is not None and not was_begun and self.loop is not None:
                 variables = self.loop.variables()  # with what has just been restored
             return callback and callback(variables, module)
