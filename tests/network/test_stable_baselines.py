@@ -97,6 +97,7 @@ CASES = {
         {"normalize_observations": True, "normalize_returns": True, "observation_range": (-2, 3)},
     ),
     "sac": case("sac", "LnMlpPolicy", VECTOR, LOPSIDED, "mlp", layers=[6]),
+    "sac_plain": case("sac", "MlpPolicy", VECTOR, LOPSIDED, "mlp", layers=[6, 4]),
     "td3_cnn": case("td3", "CnnPolicy", PIXELS, LOPSIDED, "cnn", layers=[6, 4]),
     "her": (
         lambda: sb.HER("MlpPolicy", Spaces(GOALS, LOPSIDED), sb.TD3, policy_kwargs={"layers": [6]}),
@@ -296,6 +297,16 @@ def test_a_variable_without_a_place_is_refused(tmp_path):
     weights = baselines_ckpt.read(saved("a2c", tmp_path))
     with pytest.raises(CheckpointError, match="no place in a stock policy: model/gain"):
         recognise(weights.replace({**weights, "model/gain": np.ones(5)}), Hints())
+
+
+@pytest.mark.parametrize("name", ["sac_plain", "her"])
+def test_the_critics_in_a_list_get_the_names_that_later_releases_gave_them(name, tmp_path):
+    def critics(form):
+        arrays = recognise(baselines_ckpt.read(saved(name, tmp_path, form)), Hints()).arrays
+        return {variable: array.tolist() for variable, array in arrays.items() if variable.startswith("model/values")}
+
+    assert "model/values_fn/qf2/qf2/kernel" in critics("list")
+    assert critics("list") == critics("zip")
 
 
 @pytest.mark.parametrize("name", ["ppo2_lstm_in_net_arch", "dqn", "sac"])

@@ -1,7 +1,7 @@
 """Names for the bare list of arrays that stable-baselines saved before 2.6: those that later releases would give.
 
-The list is in the order in which the variables were made. The acting network comes first, and what follows it, such as
-critics and target networks, needs no names. Sizes are read from the shapes, since a policy class can hide them.
+The list is in the order in which the variables were made. The acting network comes first. Of what follows it, only the
+critics that training could go on with get names. Sizes are read from the shapes, since a policy class can hide them.
 """
 
 from __future__ import annotations
@@ -17,6 +17,9 @@ from .policies import CONVOLUTIONS, LSTM_NORMS, TO_USE_ELSEWHERE, numbered
 from .settings import ACTOR_CRITICS, Depths, Settings
 
 _MAX_HIDDEN_LAYERS = 40  # every way to divide them between the branches is tried
+
+# In the order of the list. ddpg's critic takes the action at its second layer, which no other library's does.
+_CRITICS = {"sac": ["vf", "qf1", "qf2"], "td3": ["qf1", "qf2"]}
 
 _LINEAR = ("w", "b")  # stable-baselines' own layers
 _DENSE = ("kernel", "bias")  # those of tf.layers
@@ -83,10 +86,15 @@ class _Namer:
         settings = self._settings
         width = self._cnn("model/pi/")
         scopes = (f"model/pi/fc{number}/" for number in itertools.count())
-        self._hidden_layers("model/pi/", scopes, _DENSE, width, settings.output_width, settings.depth)
+        depth = self._hidden_layers("model/pi/", scopes, _DENSE, width, settings.output_width, settings.depth)
         self._take("model/pi/pi/" if settings.algorithm == "ddpg" else "model/pi/dense/", _DENSE)
         if settings.algorithm == "sac":
             self._take("model/pi/dense_1/", _DENSE)
+        for critic in _CRITICS.get(settings.algorithm, []):
+            if not self._at_plain_critic(depth):
+                break
+            for layer in [*(f"fc{number}" for number in range(depth)), critic]:
+                self._take(f"model/values_fn/{critic}/{layer}/", _DENSE)
 
         # ddpg's statistics are near the end, those of observations first. Nothing else is float64.
         statistics = [array for array in self._listed if array.dtype == np.float64]
@@ -139,6 +147,11 @@ class _Namer:
             return True
         # The next layer could take this one's outputs, but the first layer of another network can look the same.
         return width == (outputs,) and inputs == outputs
+
+    def _at_plain_critic(self, depth: int) -> bool:
+        """Whether dense layers come next, as many as the actor has, that end in one number."""
+        kernels = [self._shape(2 * layer) for layer in range(depth + 1)]
+        return all(len(kernel) == 2 for kernel in kernels) and self._shape(2 * depth + 1) == (1,)
 
     # The hidden layers of an actor-critic
 
