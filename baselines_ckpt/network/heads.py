@@ -162,6 +162,7 @@ HEADS = (
     MultiCategorical,
     Bernoulli,
     Gaussian,
+    GaussianMean,
     SplitGaussian,
     SquashedGaussian,
     QValues,

@@ -19,6 +19,7 @@ A file can hold anything, so ``from_json`` checks every value. No code after it 
 from __future__ import annotations
 
 import dataclasses
+import keyword
 import reprlib
 import sys
 from typing import Callable, Mapping, TypeVar
@@ -205,10 +206,13 @@ def _observation(value: object) -> Observation:
 
 def _part(value: object) -> Part:
     stored = _list(value)
-    # The name becomes that of an argument in the code that torch generates.
-    if len(stored) != 2 or stored[0] not in ("observation", "achieved_goal", "desired_goal"):
-        raise _malformed(value, "the name and the size of a part of a goal-conditioned observation")
-    return Part(_text(stored[0]), _count(stored[1]))
+    if len(stored) != 2:
+        raise _malformed(value, "the name and the size of a part of an observation")
+    name = _text(stored[0])
+    # It becomes that of an argument in the code that torch generates.
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise _malformed(name, "a name that an argument can have")
+    return Part(name, _count(stored[1]))
 
 
 def _vec_normalize(value: object) -> VecNormalize:

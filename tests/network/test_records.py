@@ -116,3 +116,13 @@ def test_any_one_odd_value_gives_a_policy_or_our_error(name, odd_value, data):
         assert str(error).startswith("cannot export these weights: ")
     else:
         assert policy.outputs[0].name == "action"
+
+
+@pytest.mark.parametrize("name", ["x): import os", "lambda", ""])
+def test_a_part_of_an_observation_cannot_bring_code_in_its_name(name):
+    def record(part):
+        return {"observation": {"shape": [2], "dtype": "float32", "parts": [[part, 2]]}}
+
+    assert from_json(record("lidar")).observation.parts[0].name == "lidar"
+    with pytest.raises(CheckpointError, match="a name that an argument can have"):
+        from_json(record(name))
