@@ -21,6 +21,7 @@ NAMES = [
     "deepq layer norm",
     "ddpg",
 ]
+HER_INPUTS = np.split(records.observations([8], "float32")[0], [4, 6], axis=1)
 
 
 def fine_tuned(module):
@@ -38,7 +39,24 @@ def path_of(name):
     return FOLDER / (name.replace(" ", "_") + ".safetensors")
 
 
+def her():
+    """An agent with observations of 4 numbers, goals of 2 and actions of 3."""
+    shapes = {}
+    for scope, size in (("o_stats", 4), ("g_stats", 2)):
+        shapes.update({f"ddpg/{scope}/{name}": [size] for name in ("sum", "sumsq", "mean", "std")})
+        shapes[f"ddpg/{scope}/count"] = [1]
+    for scope, widths in (("pi", [6, 8, 8, 3]), ("Q", [9, 8, 8, 1])):
+        for layer in range(3):
+            shapes[f"ddpg/main/{scope}/_{layer}/kernel"] = widths[layer : layer + 2]
+            shapes[f"ddpg/main/{scope}/_{layer}/bias"] = [widths[layer + 1]]
+    return baselines_ckpt.Checkpoint({name: array.astype("float32") for name, array in records.weights(shapes).items()})
+
+
 def main():
+    module = fine_tuned(baselines_ckpt.to_torch(her()))
+    outputs = runners.torch_module(module)(**dict(zip(["observation", "achieved_goal", "desired_goal"], HER_INPUTS)))
+    baselines_ckpt.save(module, path_of("her"), metadata={"outputs": outputs})
+
     everything = records.everything()
     for name in NAMES:
         record = everything[name]

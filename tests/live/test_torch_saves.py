@@ -9,6 +9,7 @@ import baselines_ckpt
 from baselines_ckpt import Checkpoint, CheckpointError, CheckpointWarning
 from baselines_ckpt.compat import tf, v1_mode
 from tests.exporters import fine_tune, record, records
+from tests.exporters.test_meta_graph import her_agent
 
 pytestmark = [
     pytest.mark.master,
@@ -58,12 +59,27 @@ def test_ddpg_keeps_its_critic_and_says_so(build):
     assert all(np.array_equal(before[name], after[name]) for name in before if name.startswith("critic/"))
 
 
+def test_her_keeps_its_critic_too(build):
+    pytest.importorskip("mpi4py")
+    agent, save = her_agent(), baselines_ckpt.read(fine_tune.path_of("her"))
+    with pytest.warns(CheckpointWarning, match="the torch module has no 'ddpg/main/Q/") as warned:
+        baselines_ckpt.load(agent, save)
+    assert not any("no place" in str(warning.message) for warning in warned)
+    records.assert_close({"action": agent.get_actions(*fine_tune.HER_INPUTS)}, save.metadata["outputs"])
+
+
 def test_a_bare_state_dict_loads_into_a_model_that_tells_the_network(build):
     model, check = build("a2c lstm")
     baselines_ckpt.load(model, bare("a2c lstm"))
     check("a2c lstm")
     with pytest.raises(CheckpointError, match=r"unchanged: it lacks the layer.*baselines_ckpt\.save"):
         baselines_ckpt.load(model, bare("conv_only other strides"))
+
+
+def test_a_bare_state_dict_may_come_from_a_stock_save(build):
+    model, check = build("a2c lstm")
+    baselines_ckpt.load(model, {"a2c_model_" + name: array for name, array in bare("a2c lstm").items()})
+    check("a2c lstm")
 
 
 def test_a_bare_state_dict_needs_the_statistics_that_it_was_made_with(build):
