@@ -6,7 +6,7 @@ import pytest
 
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, capture, read
-from baselines_ckpt.rllib import snapshot_callback
+from baselines_ckpt.rllib import snapshot_callback, trial_snapshots
 
 from .ray_support import CURRENT, STACKS, current_only, learned_weights, ppo, running
 from .support import assert_same
@@ -52,7 +52,20 @@ def test_a_metric_of_ones_own(build, tmp_path):
     assert [Snapshots(tmp_path / name)[1].score for name in ("training_iteration", "no/such")] == [1, None]
 
 
+def test_the_last_iteration_is_kept_when_the_algorithm_stops(build, tmp_path):
+    algorithm = build(ppo(STACKS[0]).callbacks(snapshot_callback(tmp_path, 2, metric="training_iteration")))
+    for _ in range(3):
+        algorithm.train()
+    last = capture(algorithm)
+    baselines_ckpt.load(algorithm, Snapshots(tmp_path).latest())
+    algorithm.stop()
+    assert [(snapshot.step, snapshot.score) for snapshot in Snapshots(tmp_path)] == [(2, 2), (3, 3)]
+    assert_same(read(Snapshots(tmp_path)[3]), last)
+
+
 def test_mistakes_show_before_training(build, tmp_path):
+    with pytest.raises(CheckpointError, match="pass a folder"):
+        build(ppo(STACKS[0]).callbacks(snapshot_callback(None)))
     with pytest.raises(CheckpointError, match="no save at"):
         snapshot_callback(tmp_path, start_from=tmp_path / "missing")
     with pytest.raises(CheckpointError, match="no policy 'p9'"):
@@ -77,3 +90,18 @@ def test_under_tune_each_trial_starts_from_the_save_and_has_its_own_folder(build
         (snapshot,) = Snapshots(tmp_path / "kept" / os.path.basename(result.path))
         unchanged = all((array == read("start")[name]).all() for name, array in read(snapshot).items())
         assert snapshot.step == 2 and unchanged == (result.config["lr"] == 0)
+
+
+def test_under_tune_the_last_snapshot_reaches_the_storage_of_the_experiment(build, tmp_path):
+    from ray import air, tune
+
+    config = ppo(STACKS[0]).callbacks(snapshot_callback(None, 2))
+    run_config = tune.RunConfig if CURRENT else air.RunConfig
+    run = run_config(name="sweep", storage_path=str(tmp_path), stop={"training_iteration": 3}, verbose=0)
+    results = tune.Tuner("PPO", param_space=config, run_config=run).fit()
+
+    for experiment in (results, tmp_path / "sweep"):
+        ((trial, snapshots),) = trial_snapshots(experiment).items()
+        assert trial == os.path.basename(results[0].path)
+        assert [snapshot.step for snapshot in snapshots] == [2, 3]
+    assert_same(read(results[0]), read(snapshots.latest()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import queue
 from typing import Callable, Collection, Dict, Hashable, Iterable, List, Mapping, Sequence, TypeVar, Union
 
 import numpy as np
@@ -67,12 +68,18 @@ class MeanStdConnector(Protocol):
 
 class EnvRunner(Protocol):
     _env_to_module: ConnectorPipeline
+    _weights_seq_no: int
 
     def set_state(self, state: Mapping[str, object]) -> None: ...
 
 
 class Learner(Protocol):
     module: MultiRLModule
+    _weights_seq_no: int
+
+    # In APPO and IMPALA, the weights that wait to be sent to the runners
+    _learner_state: object
+    _learner_state_queue: queue.Queue[object]
 
 
 class CallResult(Protocol[_T_co]):
@@ -97,7 +104,14 @@ class RunnerGroup(Protocol[_T_co]):
 
 
 class AlgorithmConfig(Protocol):
+    policies_to_train: Collection[str] | Callable[[str, object], bool] | None
+
     def policy_mapping_fn(self, agent: AgentID, episode: object) -> str: ...
+
+
+class StorageContext(Protocol):
+    trial_fs_path: str
+    storage_filesystem: object
 
 
 class Trainable(Protocol):
@@ -105,6 +119,9 @@ class Trainable(Protocol):
 
     iteration: int
     logdir: str
+    cleanup: Callable[[], None]
+    _storage: StorageContext | None
+    remote_checkpoint_dir: str | None  # in Ray 2.6, in place of _storage
 
     def is_actor(self) -> bool: ...
 

@@ -9,7 +9,7 @@ import pytest
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, CheckpointWarning, capture, load, read, save
 
-from ..ray_support import CURRENT, STACKS, checkpoint, current_only, dqn, learned_weights, on_runners, ppo, running
+from ..ray_support import CURRENT, STACKS, checkpoint, current_only, dqn, learned_weights, on_runners, ppo, ray, running
 from ..support import assert_same
 
 pytestmark = pytest.mark.filterwarnings("error::baselines_ckpt.errors.CheckpointWarning")
@@ -162,6 +162,65 @@ def test_dqn_comes_back_with_its_target_network(trained, tmp_path):
     else:
         assert any("target" in name for name in learned_weights(source))
     target.train()
+
+
+@current_only
+def test_policy_only_leaves_out_target_networks_and_a_load_fills_them(trained):
+    source, target = trained(dqn("new", 0)), trained(dqn("new", 1))
+    learned, weights = learned_weights(source), capture(source, policy_only=True)
+    assert set(weights) == {name for name in learned if "target" not in name} != set(learned)
+    load(target, weights)
+    assert_same(learned_weights(target), {name: learned[name.replace("_target_", "")] for name in learned})
+
+
+@current_only
+def test_an_opponent_leaves_alone_the_filters_that_it_shares_with_the_learner(trained):
+    def either_side(agent, episode, **_):
+        return "main" if int(episode.id_, 16) % 2 == agent else "opponent"
+
+    config = ppo("new", agents={0: "main", 1: "opponent"})
+    algorithm = trained(config.multi_agent(policy_mapping_fn=either_side, policies_to_train=["main"]))
+    early = capture(algorithm, policy="main")
+    algorithm.train()
+    late = capture(algorithm, policy="main")
+
+    with pytest.warns(CheckpointWarning, match=r"agents \[0, 1\] are not loaded"):
+        load(algorithm, early, policy="opponent")
+    assert_same(capture(algorithm, policy="main"), late)
+    assert_same(learned_weights(algorithm, "opponent"), without_filter(early))
+    load(algorithm, early, policy="main")
+    assert_same(capture(algorithm, policy="main"), early)
+
+
+@current_only
+def test_what_appo_sends_to_its_remote_runner_does_not_undo_a_load(trained):
+    from ray.rllib.algorithms.appo import APPOConfig
+
+    config = APPOConfig().environment("CartPole-v1").env_runners(num_env_runners=1, rollout_fragment_length=16)
+    config.training(train_batch_size_per_learner=16, lr=1e-5, broadcast_interval=2).learners(num_learners=0)
+    config.training(timeout_s_sampler_manager=300)  # so that each iteration waits for a sample
+    algorithm = trained(config.rl_module(model_config={"fcnet_hiddens": [8]}).reporting(min_time_s_per_iteration=0))
+
+    def train_until_a_broadcast():
+        version = algorithm._env_runner_state_server.get_version
+        before = ray.get(version.remote())
+        assert any(algorithm.train() and ray.get(version.remote()) > max(before, 0) for _ in range(50))
+
+    train_until_a_broadcast()
+    # As when the runner has not yet sampled since the last broadcast.
+    on_runners(algorithm, lambda runner: setattr(runner, "_weights_seq_no", 0))
+
+    always_right = {"pi.net.mlp.0.bias": np.float32([-30, 30])}
+    load(algorithm, always_right, only=list(always_right))
+
+    def sampled_actions():
+        (episodes,) = algorithm.env_runner_group.foreach_env_runner(lambda r: r.sample(), local_env_runner=False)
+        return set(np.concatenate([episode.get_actions() for episode in episodes]))
+
+    assert sampled_actions() == {1}
+    for _ in range(2):
+        train_until_a_broadcast()
+        assert sampled_actions() == {1}
 
 
 def assert_torch_cannot_save(model, folder):

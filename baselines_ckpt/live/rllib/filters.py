@@ -50,6 +50,11 @@ def get_statistics(filters: Mapping[str, MeanStdFilter]) -> dict[str, np.ndarray
     return layout.arrays(states)
 
 
+def has_statistics(observation_filter: MeanStdFilter) -> bool:
+    statistics = get_statistics({layout.SCOPE: observation_filter})
+    return any(count > 0 for name, count in statistics.items() if name.endswith("/count"))
+
+
 def set_statistics(filters: Mapping[str, MeanStdFilter], statistics: Mapping[str, np.ndarray]) -> None:
     """Assign those of the filters' statistics that are given."""
     for scope, observation_filter in filters.items():

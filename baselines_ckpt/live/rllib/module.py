@@ -6,6 +6,7 @@ from typing import cast
 
 from ...checkpoint import Checkpoint
 from ...formats.rllib import settings
+from ...network import roles
 from ...protocols.ray import RLModule
 from ...protocols.torch import Module
 from ..torch import ModuleAdapter
@@ -19,7 +20,7 @@ class RLModuleAdapter(ModuleAdapter):
     def get(self, policy_only: bool) -> Checkpoint:
         weights = super().get(policy_only)
         weights.metadata[settings.KEY] = settings_of(self._rl_module)
-        return weights
+        return roles.policy_part(weights) if policy_only else weights
 
 
 def settings_of(module: RLModule) -> settings.Settings:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import queue
 from typing import Mapping
 
 import numpy as np
 
+from ...errors import warn
 from ...formats.rllib import settings
 from ...formats.rllib.observation_filter import agent_scopes
 from ...protocols.ray import AgentID, ConnectorPipeline, EnvRunner, Learner, MeanStdFilter, NewStackAlgorithm, Weights
@@ -42,30 +45,86 @@ class NewStackAdapter(AlgorithmAdapter[EnvRunner]):
         return {scope: by_agent[agent] for agent, scope in self._agent_scopes().items()}
 
     def _set_everywhere(self, weights: Weights, statistics: Mapping[str, np.ndarray]) -> None:
-        scopes = self._agent_scopes() if statistics else {}
-        if len(scopes) > 1 and len(self._policy_ids) > 1:
-            # The other agents' filters must go on suiting their own policies.
-            scopes = {agent: scope for agent, scope in scopes.items() if self._may_act_for(agent)}
+        scopes = self._scopes_to_load() if statistics else {}
         self._set_learner(weights)
+        self._outdate_broadcasts()
         self._on_each_runner(functools.partial(_set_runner, self._policy_id, weights, scopes, statistics))
         _set_pipeline(self._algorithm.env_to_module_connector, scopes, statistics)
+
+    def _outdate_broadcasts(self) -> None:
+        """APPO and IMPALA send weights on with a delay, so some from before the load are still on their way.
+
+        A runner takes only weights with a higher sequence number than its own, so it gets one that none of those has.
+        """
+        answers = self._algorithm.learner_group.foreach_learner(_drop_pending_broadcast)
+        number = max(answer.get() for answer in answers)
+        if number and self._algorithm.env_runner_group is not None:
+            self._algorithm.env_runner_group.foreach_env_runner(functools.partial(_set_sequence_number, number))
+
+    def _scopes_to_load(self) -> dict[AgentID, str]:
+        """The other policies' agents must keep filters that suit them, above all while those policies learn."""
+        scopes = self._agent_scopes()
+        if len(self._policy_ids) == 1:
+            return scopes
+        by_agent = filters.of_pipeline(self._pipeline)
+        others = [policy for policy in self._policy_ids if policy != self._policy_id]
+        learning = {policy for policy in others if self._is_trained(policy)}
+
+        to_load, shared = {}, []
+        for agent, scope in scopes.items():
+            acting = self._policies_of(agent)
+            if len(scopes) > 1 and self._policy_id not in acting:
+                continue
+            if self._policy_id in acting and acting & learning and filters.has_statistics(by_agent[agent]):
+                shared.append(agent)
+            else:
+                to_load[agent] = scope
+        if shared:
+            warn(
+                f"the observation filters of the agents {shared} are not loaded, as a policy in training shares them "
+                f"with {self._policy_id!r}; give each policy agents of its own to keep their filters apart"
+            )
+        return to_load
+
+    def _is_trained(self, policy: str) -> bool:
+        trained = self._algorithm.config.policies_to_train
+        if callable(trained):
+            try:
+                return trained(policy, None)
+            except Exception:  # it needs a real batch
+                return True
+        return trained is None or policy in trained
 
     def _agent_scopes(self) -> dict[AgentID, str]:
         """The agents whose filters are saved with this policy, and the scope of each."""
         return agent_scopes(filters.of_pipeline(self._pipeline), self._policy_id, self._policy_ids)
 
-    def _may_act_for(self, agent: AgentID) -> bool:
-        """Only the user's policy_mapping_fn knows, so ask it about some empty episodes."""
+    def _policies_of(self, agent: AgentID) -> set[str]:
+        """Only the user's policy_mapping_fn knows which may act for an agent, so ask it about some empty episodes."""
         from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 
+        policies = set()
         for number in range(_TRIAL_EPISODES):
             try:
-                episode = MultiAgentEpisode(f"{number:032x}")
-                if self._algorithm.config.policy_mapping_fn(agent, episode) == self._policy_id:
-                    return True
+                policies.add(self._algorithm.config.policy_mapping_fn(agent, MultiAgentEpisode(f"{number:032x}")))
             except Exception:  # it needs a real episode, so any answer is possible
-                return True
-        return False
+                return set(self._policy_ids)
+        return policies
+
+
+def _drop_pending_broadcast(learner: Learner) -> int:
+    """Runs in the learner's process. Returns a new sequence number, or 0 if this learner sends weights at once."""
+    if not hasattr(learner, "_learner_state_queue"):
+        return 0
+    with contextlib.suppress(queue.Empty):
+        learner._learner_state_queue.get_nowait()
+    learner._learner_state = None
+    learner._weights_seq_no += 1
+    return learner._weights_seq_no
+
+
+def _set_sequence_number(number: int, runner: EnvRunner) -> None:
+    runner._weights_seq_no = number
 
 
 def _module_settings(policy_id: str, learner: Learner) -> settings.Settings:

@@ -10,6 +10,7 @@ import numpy as np
 from ...checkpoint import Checkpoint, plain_name
 from ...errors import CheckpointError
 from ...formats.rllib import as_checkpoint, settings
+from ...network import roles
 from ...protocols.ray import MeanStdFilter, Weights
 from ..adapter import Adapter
 from ..matching import Slot
@@ -33,6 +34,8 @@ class PolicyAdapter(Adapter):
         weights = as_checkpoint(self._get_weights())
         if weights.left_out:
             raise CheckpointError(f"{weights.left_out[0]!r} in the policy's state is no array, so it cannot be kept")
+        if policy_only and weights.named:
+            weights = roles.policy_part(weights)
         arrays = {name: array.copy() for name, array in weights.items()}  # RLlib's arrays are views of live tensors
         observation_filters = self._filters()
         arrays.update(filters.get_statistics(observation_filters))
