@@ -13,6 +13,8 @@ from baselines_ckpt.network.roles import policy_part
 
 from ..exporters import records, test_heads
 from ..exporters import tensorflow_runners as runners
+from ..network.rllib_answers import assert_acts_alike
+from ..network.test_rllib_recorded import recorded  # noqa: F401
 from ..support import assert_same, tensorflow_reads
 
 pytestmark = pytest.mark.filterwarnings("ignore:assuming that")
@@ -76,6 +78,22 @@ def test_arrays_that_the_recogniser_joins(tmp_path):
     tensors = runners.collections(session)
     found = session.run(tensors["action"], {tensors["observation"]: observation, tensors["goal"]: goal})
     np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("case", ["ray2.38.0_torch/new-sac", "ray2.6.3_tf/old-impala_vision_lstm"])
+def test_arrays_that_the_recogniser_transposes_or_reorders(case, recorded, tmp_path):  # noqa: F811
+    checkpoint, answers = recorded(case)
+    right = read(checkpoint)
+    wrong = right.replace({key: np.ones_like(array) for key, array in right.items()})
+    session = runners.restored(converted(wrong, tmp_path), values_from=write(tmp_path / "right.ckpt", right))
+    assert_acts_alike(right, answers, lambda *_: runners.by_names(session), tmp_path)
+
+
+def test_an_array_that_the_recogniser_computes_is_never_frozen_in(recorded, tmp_path):  # noqa: F811
+    checkpoint, _ = recorded("ray2.38.0_torch/new-ppo_filter")
+    with pytest.warns(CheckpointWarning, match="no network: its network needs observation_filter/std"):
+        prefix = convert(checkpoint, tmp_path / "m.ckpt")
+    assert read(prefix) == read(checkpoint) and not runners.collections(runners.restored(prefix))
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ from .graph import Weight, tensorflow
 if TYPE_CHECKING:
     from tensorflow import Tensor
 
-# float32 cannot count past 2**24 in whole numbers, so serial numbers are consecutive bit patterns, from that of 1.0.
-_FIRST_SERIAL = 0x3F800000
+# float32 cannot count past 2**24 in whole numbers, so serial numbers are consecutive bit patterns.
+_FIRST_SERIAL = 0x40000000  # that of 2.0, which also passes for a count of samples
 _MAX_VALUES = 0x7F800000 - _FIRST_SERIAL  # as far as infinity
 
 
