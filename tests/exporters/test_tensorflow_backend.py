@@ -9,7 +9,9 @@ import pytest
 
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, cli
-from baselines_ckpt.network import heads, layers
+from baselines_ckpt.exporters import read_policy
+from baselines_ckpt.exporters.tensorflow_backend import write_frozen_graph
+from baselines_ckpt.network import Hints, heads, layers, spaces
 from baselines_ckpt.network.schema import Observation
 from tests.support import python
 
@@ -21,6 +23,24 @@ pytestmark = pytest.mark.filterwarnings("ignore:assuming that")
 
 RECORDS = records.everything()
 TYPICAL = ["ppo2", "ppo2 gaussian copy VecNormalize", "cnn atari", "a2c lstm", "deepq dueling"]
+#: With those, these have each of Baselines' layers and heads.
+OTHERS = [
+    "acer",
+    "trpo_mpi gaussian normalised",
+    "deepq layer norm",
+    "ddpg scaled VecNormalize",
+    "mlp matrix",
+    "mlp discrete observations",
+    "mlp elu",
+    "mlp selu",
+    "mlp sigmoid",
+    "mlp softplus",
+    "mlp leaky_relu",
+    "cnn same padding",
+    "cnn_small flat biases",
+    "impala_cnn",
+    "lstm layer norm acer",
+]
 on_tensorflow_2 = pytest.mark.skipif(tensorflow.__version__.startswith("1."), reason="needs TensorFlow 2")
 
 
@@ -32,13 +52,18 @@ def saved_model(name, folder):
     return baselines_ckpt.export(records.ours(RECORDS[name]), folder / "model", to="savedmodel")
 
 
-@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.parametrize("name", TYPICAL + OTHERS)
 def test_frozen_graph(name, tmp_path):
-    record = RECORDS[name]
-    if record["facts"]:
-        records.check(frozen(records.ours(record), tmp_path), record)
-    else:
-        records.check(frozen(records.stock(record), tmp_path, **record["stock_options"]), record)
+    records.check(frozen(records.ours(RECORDS[name]), tmp_path), RECORDS[name])
+
+
+def test_a_gaussian_whose_deviation_is_not_in_the_save(tmp_path):
+    hints = Hints(action_space=spaces.Box(-np.ones(4), np.ones(4)))
+    write_frozen_graph(read_policy(records.stock(RECORDS["ppo2"]), hints), str(tmp_path / "m.pb"), overwrite=False)
+    step = runners.frozen_graph(tmp_path / "m.pb")
+    answers = RECORDS["ppo2"]["outputs"]
+    expected = {"action": answers["logits"], "mean": answers["logits"], "value": answers["value"]}
+    records.assert_close(records.play(step, RECORDS["ppo2"]["inputs"]), expected)
 
 
 @pytest.mark.parametrize("name", test_heads.CASES)
