@@ -19,6 +19,15 @@ if CHECKOUT:
     sys.path.insert(0, CHECKOUT)
 
 
+@pytest.fixture
+def capsys(capsys):
+    """Baselines' logger keeps the stdout that it was made with, and this one is closed when the test ends."""
+    yield capsys
+    logger = sys.modules.get("baselines.logger")
+    if logger is not None:
+        logger.Logger.CURRENT = None
+
+
 def pytest_collection_modifyitems(items):
     if not CHECKOUT:
         for item in items:
