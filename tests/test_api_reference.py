@@ -37,6 +37,8 @@ def test_every_public_name_is_there():
 @pytest.mark.parametrize("section", [section for section in SECTIONS if "(" in section.split("\n")[0]], ids=name_in)
 def test_the_signature_is_the_real_one(section):
     function = functools.reduce(getattr, name_in(section).split("."), baselines_ckpt)
+    if inspect.isclass(function):  # Python 3.7 would give the signature of Generic.__new__
+        function = functools.partial(function.__init__, None)
     bare = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
     assert section.split("\n")[0] == f"`{name_in(section)}{inspect.Signature(bare)}`"
 

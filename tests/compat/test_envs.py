@@ -91,7 +91,7 @@ def test_only_baselines_can_import_gym():
     if importlib.util.find_spec("gym"):
         pytest.skip("a later gym is installed")
     with pytest.raises(ModuleNotFoundError):
-        import gym  # noqa: F401
+        exec("import gym", {"__name__": "another_library"})  # `--env=tests.envs:...` lets this package have it
 
 
 @on_gymnasium

@@ -78,6 +78,7 @@ for destination in sys.argv[2:]:
 """
 
 
+@pytest.mark.skipif(CURRENT, reason="Ray 2.61 fails to build DQN's replay buffer on the old stack")
 def test_a_trained_dqn_exports_from_its_policy_folder_without_ray(build, tmp_path):
     torch = pytest.importorskip("torch")
     algorithm = build(dqn("old"))
