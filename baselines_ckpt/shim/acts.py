@@ -6,6 +6,7 @@ import weakref
 from types import ModuleType
 from typing import Any, Callable
 
+from ..live.baselines import variables_of_learners
 from ..live.tensorflow import global_variables, v1
 from ..protocols.tensorflow import Session
 from . import graphs, learning
@@ -22,7 +23,7 @@ def install() -> None:
     wrap("deepq.simple:ActWrapper.__init__", _note_session, PYPI)
     wrap("deepq.simple:ActWrapper.load", _load, PYPI)
     wrap("deepq.simple:ActWrapper.save", _save, PYPI)
-    wrap("deepq.simple:learn", _load, PYPI)  # it too enters a new session, and saves the whole graph
+    wrap("deepq.simple:learn", _learn, PYPI)
 
 
 def _add_old_name(deepq: ModuleType) -> None:
@@ -39,6 +40,14 @@ def _note_session(stock: Callable[..., None], act: object, *args: Any, **kwargs:
 def _load(stock: Callable[..., object], *args: Any, **kwargs: Any) -> object:
     """It looks for every variable of the graph in the pickle, so any variable is a collision."""
     collides = bool(global_variables(graphs.default_graph()))
+    with graphs.room_for_model(collides, lasting=learning.current.get() is None):
+        return stock(*args, **kwargs)
+
+
+def _learn(stock: Callable[..., object], *args: Any, **kwargs: Any) -> object:
+    """It too enters a new session. The script's own variables are no collision, and its network may use them."""
+    session = v1().get_default_session()
+    collides = bool(graphs.variables_in(["deepq"])) or (session is not None and bool(variables_of_learners(session)))
     with graphs.room_for_model(collides, lasting=learning.current.get() is None):
         return stock(*args, **kwargs)
 
