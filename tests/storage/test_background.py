@@ -74,6 +74,7 @@ def test_a_torch_module_is_copied_at_the_call(path):
 
 @pytest.mark.master
 def test_a_baselines_model_saves_in_the_background(path):
+    pytest.importorskip("tensorflow")
     from ..shim.models import learn, new_graph, variables
     from ..support import assert_same, tensorflow_reads
 
