@@ -48,6 +48,7 @@ PPO_CASES = {
     "ppo_clipped": Case("PPO", actions=HALF_BOUNDED, config={"normalize_actions": False, "clip_actions": True}),
     "ppo_unbounded": Case("PPO", actions=HALF_BOUNDED, model={"fcnet_activation": "linear"}),
     "ppo_one_hot": Case("PPO", Discrete(5), MultiDiscrete([2, 3])),
+    "ppo_choices": Case("PPO", MultiDiscrete([2, 4, 3])),
     "ppo_dict": Case("PPO", PARTS, filtered=True),
     "ppo_vision": Case("PPO", IMAGE, model={**VISION, **SEPARATE}),
     "ppo_vision_shared": Case("PPO", IMAGE, model={**VISION, **SHARED, "conv_activation": "tanh"}),

@@ -104,12 +104,14 @@ def to_sb3(
     return sb3.model(recognised, vec_env, hyperparameters)
 
 
-def read_policy(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None = None) -> Policy:
+def read_policy(
+    source: PathLike | Checkpoint, hints: Hints, policy_id: str | None = None, purpose: str = "export"
+) -> Policy:
     """The policy in a save, ready for a back end. The caller tells the user of its ``assumptions``."""
     if isinstance(source, Checkpoint) and policy_id is not None:
         raise CheckpointError("a Checkpoint holds one policy; pass policy= to read(), or pass the save's path here")
     weights = source if isinstance(source, Checkpoint) else formats.read(source, policy_id)
-    policy = recognise(weights, hints)
+    policy = recognise(weights, hints, purpose)
     if policy.network.vec_normalize is not None or weights.path is None:
         return policy
     unused = _statistics_beside(weights.path)

@@ -145,6 +145,10 @@ class _Builder:
             return self.node("Clip", x, np.float32(op.low), np.float32(op.high))
         if isinstance(op, ops.OneHot):
             return self.node("OneHot", x, np.int64(op.depth), np.array([0, 1], np.float32))
+        if isinstance(op, ops.MultiOneHot):
+            choices = [self.node("Gather", x, np.int64(index), axis=1) for index in range(len(op.depths))]
+            encoded = [self.apply(ops.OneHot(depth), choice) for depth, choice in zip(op.depths, choices)]
+            return self.node("Concat", *encoded, axis=1)
         if isinstance(op, ops.MoveChannels):
             return self.node("Transpose", x, perm=[0, 3, 1, 2] if op.first else [0, 2, 3, 1])
         if isinstance(op, ops.Flatten):

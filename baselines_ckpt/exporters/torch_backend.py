@@ -238,6 +238,9 @@ class _Builder:
             return x.clamp(op.low, op.high)
         if isinstance(op, ops.OneHot):
             return self.proxy("call_function", nn.functional.one_hot, x.long(), op.depth).float()
+        if isinstance(op, ops.MultiOneHot):
+            encoded = [self.apply(ops.OneHot(depth), x.select(-1, index)) for index, depth in enumerate(op.depths)]
+            return self.torch.cat(encoded, -1)
         if isinstance(op, ops.MoveChannels):
             return x.movedim(-1, -3) if op.first else x.movedim(-3, -1)
         if isinstance(op, ops.Flatten):

@@ -6,7 +6,7 @@ from typing import Mapping
 
 import numpy as np
 
-from . import heads, layers
+from . import encoding, heads, layers
 from . import operations as ops
 from .errors import UnusableNetwork
 from .layers import WEIGHT_AND_BIAS, Layer, Layers, Pair
@@ -108,8 +108,7 @@ def _fitted_head(head: heads.Head, width: int, value_width: int | None) -> heads
 
 
 def _input_dtype(network: Network) -> str:
-    path = network.shared + network.policy
-    if path and isinstance(path[0], layers.OneHot) and network.vec_normalize is None:
+    if encoding.at_start_of(network.shared + network.policy) and network.vec_normalize is None:
         return "int64"
     is_image = network.observation.dtype == "uint8" and len(network.observation.shape) == 3
     return "uint8" if is_image else "float32"
@@ -194,7 +193,7 @@ class _Branch:
             self.add_residual(layer)
         elif isinstance(layer, (layers.Lstm, layers.LayerNormLstm)):
             self.add_lstm(layer)
-        elif isinstance(layer, layers.OneHot):
+        elif isinstance(layer, (layers.OneHot, layers.MultiOneHot)):
             self.add_one_hot(layer)
         elif isinstance(layer, layers.Expectation):
             self.add_expectation(layer)
@@ -277,11 +276,11 @@ class _Branch:
         bias = self.variables.weight(f"{scope}b{letter}", width)
         return ops.LayerNorm(f"{scope}norm_{letter}", gain, bias + extra_bias, epsilon=1e-5)
 
-    def add_one_hot(self, layer: layers.OneHot) -> None:
-        if self.shape:
-            raise UnusableNetwork("its observations are several one-hot numbers")
+    def add_one_hot(self, layer: encoding.Encoding) -> None:
+        if self.shape != layer.input_shape or not layer.width:
+            raise UnusableNetwork(f"it has {layer.in_words()} for observations of the shape {list(self.shape)}")
         self.operations.append(layer)
-        self.shape = (layer.depth,)
+        self.shape = (layer.width,)
 
     def add_expectation(self, layer: layers.Expectation) -> None:
         width = self.flatten()

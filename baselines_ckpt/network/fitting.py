@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..errors import CheckpointError
-from . import heads, layers, spaces
+from . import encoding, heads, spaces
 from .operations import Policy
 from .spaces import Space
 
@@ -34,8 +34,9 @@ def _takes(policy: Policy, space: Space) -> bool:
         return policy.obs_shape == (_flat_size(space),)  # Baselines flattens a dict for every algorithm but her
     if parts:
         return False
-    if isinstance(space, spaces.Discrete):
-        return layers.OneHot(space.n) in policy.shared or layers.OneHot(space.n) in policy.policy
+    one_hot = encoding.at_start_of(policy.network.shared + policy.network.policy)
+    if one_hot is not None or isinstance(space, spaces.Discrete):
+        return one_hot == encoding.of_space(space)
     # An id names the env without the wrappers that resize and stack its frames.
     both_are_images = len(policy.obs_shape) == len(_shape(space)) == 3
     return both_are_images or policy.obs_shape == _shape(space)

@@ -164,8 +164,35 @@ class OneHot(Layer):
     kind = "one_hot"
     depth: Count
 
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return ()
+
+    @property
+    def width(self) -> int:
+        return self.depth
+
     def in_words(self) -> str:
         return f"a one-hot encoding of {self.depth} values"
+
+
+@dataclass(frozen=True)
+class MultiOneHot(Layer):
+    """Encodes each number of a vector, and joins the results."""
+
+    kind = "multi_one_hot"
+    depths: Counts
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return (len(self.depths),)
+
+    @property
+    def width(self) -> int:
+        return sum(self.depths)
+
+    def in_words(self) -> str:
+        return f"one-hot encodings of {list(self.depths)} values"
 
 
 @dataclass(frozen=True)
@@ -205,6 +232,7 @@ LAYERS = (
     Divide,
     Clip,
     OneHot,
+    MultiOneHot,
     Expectation,
     Residual,
 )

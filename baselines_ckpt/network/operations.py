@@ -11,7 +11,7 @@ from typing import Mapping, Sequence, Union
 import numpy as np
 
 from .heads import Head, Port
-from .layers import Activation, Clip, OneHot, Pair
+from .layers import Activation, Clip, MultiOneHot, OneHot, Pair
 from .schema import Network
 from .spaces import Space
 
@@ -97,7 +97,7 @@ class Lstm:
     norms: LstmNorms | None
 
 
-# Activation, Clip and OneHot are layers that serve as they stand.
+# Activation, Clip, OneHot and MultiOneHot are layers that serve as they stand.
 # Each back end has a case for each of these, and mypy fails where one is missing.
 Operation = Union[
     Dense,
@@ -108,6 +108,7 @@ Operation = Union[
     Arithmetic,
     Clip,
     OneHot,
+    MultiOneHot,
     Expectation,
     MoveChannels,
     Flatten,

@@ -101,3 +101,5 @@ class UntracedNetwork:
 UNREADABLE_GRAPH = "a graph that could not be read"
 #: The first release also recorded this of MultiDiscrete and MultiBinary actions.
 OTHER_ACTIONS = "actions that are neither Discrete nor Gaussian"
+#: And this of MultiDiscrete observations.
+CONCATENATION = "the operation ConcatV2"

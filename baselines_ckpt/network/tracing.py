@@ -17,7 +17,7 @@ from typing_extensions import Protocol, runtime_checkable
 from ..protocols.tensorflow import Operation, Tensor
 from . import formulas, heads, layers, records
 from .layers import Layer, Layers, Pair, Residual, ScopedLayer
-from .patterns import Match, Op, match, operation_type, source
+from .patterns import Match, Op, constant, match, operation_type, source
 from .schema import OTHER_ACTIONS, UNREADABLE_GRAPH, ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
 
 
@@ -197,6 +197,9 @@ class _Tracer:
                 found = match(pattern, output)
                 if found:
                     return make_layer(found), found.inputs["x"]
+        encoded = _multi_one_hot(output)
+        if encoded is not None:
+            return encoded
         raise Custom(f"the operation {operation_type(output)}")
 
     def lstm(self, formula: formulas.LstmFormula, found: Match) -> Layer:
@@ -215,6 +218,33 @@ class _Tracer:
             return Residual(self.layers_between(found.inputs["x"], found.inputs["block"]))
         except Custom:
             raise Custom("the operation Add") from None
+
+
+def _multi_one_hot(output: Tensor) -> tuple[Layer, Tensor] | None:
+    """Baselines casts the choices to int32, encodes ``choices[..., i]`` for each i, and joins the results."""
+    if output.op.type != "ConcatV2":
+        return None
+    depths, sources = [], []
+    for index, part in enumerate(list(output.op.inputs)[:-1]):  # the last input is the axis
+        found = match(formulas.ONE_HOT[0], part)
+        if found is None or not _is_column(found.inputs["x"], index):
+            return None
+        depths.append(int(found.numbers["depth"]))
+        sources.append(found.inputs["x"].op.inputs[0])
+    choices = sources[0]
+    if any(other is not choices for other in sources):
+        return None
+    if choices.op.type == "Cast":
+        choices = choices.op.inputs[0]
+    return layers.MultiOneHot(tuple(depths)), source(choices)
+
+
+def _is_column(tensor: Tensor, index: int) -> bool:
+    op = tensor.op
+    if op.type != "StridedSlice" or (op.get_attr("ellipsis_mask"), op.get_attr("shrink_axis_mask")) != (0b01, 0b10):
+        return False
+    start = constant(op.inputs[1])
+    return start is not None and start.tolist() == [0, index]
 
 
 def _is_next_state(formula: formulas.LstmFormula, lstm: Match, tensor: Tensor) -> bool:

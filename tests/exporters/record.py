@@ -60,7 +60,8 @@ def record(model, observations, step, state_size=0, facts=None):
     baselines_ckpt.load(
         model, before.replace({n: a.astype(before[n].dtype) for n, a in records.weights(shapes).items()})
     )
-    dtype = "int64" if hasattr(observations, "n") else "uint8" if len(observations.shape) == 3 else "float32"
+    is_choice = hasattr(observations, "n") or hasattr(observations, "nvec")
+    dtype = "int64" if is_choice else "uint8" if len(observations.shape) == 3 else "float32"
     inputs = {"shape": observations.shape, "dtype": dtype, "steady": "ob_rms/mean" in shapes}
     outputs = records.play(step, inputs, state_size)
     return {
@@ -242,6 +243,7 @@ CASES = {
         "mlp as wide as its actions": (lambda: policy("mlp", num_hidden=DISCRETE.n), {}),
         "mlp matrix": (lambda: policy("mlp", gym.spaces.Box(-9, 9, (2, 3), np.float64)), {"obs_shape": [2, 3]}),
         "mlp discrete observations": (lambda: policy("mlp", gym.spaces.Discrete(7)), ONLY_OURS),
+        "mlp multi-discrete observations": (lambda: policy("mlp", gym.spaces.MultiDiscrete([7, 9, 8])), ONLY_OURS),
         **{
             f"mlp {name}": (lambda name=name: policy("mlp", activation=getattr(tf.nn, name)), {"activation": name})
             for name in ("relu", "elu", "selu", "sigmoid", "softplus", "leaky_relu")

@@ -44,6 +44,7 @@ def test_stock_save_of_the_policy_alone_with_its_names_sorted(name, tmp_path):
     [
         "ppo2 gaussian copy VecNormalize",
         "mlp discrete observations",
+        "mlp multi-discrete observations",
         "lstm layer norm acer",
         "impala_cnn_lstm",
         "deepq conv_only",

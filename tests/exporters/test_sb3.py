@@ -43,7 +43,7 @@ def env_of(record):
     observations = {
         "float32": lambda: spaces.Box(-np.inf, np.inf, inputs["shape"]),
         "uint8": lambda: spaces.Box(0, 255, inputs["shape"], np.uint8),
-        "int64": lambda: spaces.Discrete(7),
+        "int64": lambda: spaces.MultiDiscrete([7, 9, 8]) if inputs["shape"] else spaces.Discrete(7),
     }[inputs["dtype"]]()
     if "logits" in outputs or "q" in outputs:
         return Noise(observations, spaces.Discrete(np.shape(outputs.get("logits", outputs.get("q")))[-1]))

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::baselines_ckpt.CheckpointWarnin
         "trpo_mpi gaussian normalised",
         "mlp deep layer norm",
         "mlp discrete observations",
+        "mlp multi-discrete observations",
         "mlp matrix",
         "cnn_small acer copy",
         "impala_cnn_lstm",

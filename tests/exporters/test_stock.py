@@ -69,6 +69,22 @@ def test_the_env_tells_that_observations_are_discrete():
     assert policy.inputs == read_policy(records.ours(RECORDS[name]), Hints()).inputs
 
 
+@pytest.mark.parametrize("metadata", [None, {"network": {"custom": "the operation ConcatV2"}}], ids=["stock", "0.1.0"])
+def test_the_env_tells_that_observations_are_several_choices(metadata, tmp_path):
+    gymnasium = pytest.importorskip("gymnasium")
+    record = RECORDS["mlp multi-discrete observations"]
+    env = SimpleNamespace(
+        observation_space=gymnasium.spaces.MultiDiscrete([7, 9, 8]), action_space=gymnasium.spaces.Discrete(4)
+    )
+    records.check(runners.onnx(records.weights(record["shapes"], metadata), tmp_path, env=env), record)
+
+
+def test_choices_of_other_sizes_do_not_fit():
+    weights = records.ours(RECORDS["mlp multi-discrete observations"])
+    with pytest.raises(CheckpointError, match=r"MultiDiscrete\(\[8, 8, 8\]\)"):
+        read_policy(weights, Hints(observation_space=spaces.MultiDiscrete((8, 8, 8))))
+
+
 def test_a_first_release_save_of_several_choices_needs_the_env():
     weights = records.weights(RECORDS["ppo2"]["shapes"], {"network": {"custom": OTHER_ACTIONS}})
     with pytest.raises(CheckpointError, match="--env"):

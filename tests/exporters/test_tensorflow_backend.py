@@ -31,6 +31,7 @@ OTHERS = [
     "ddpg scaled VecNormalize",
     "mlp matrix",
     "mlp discrete observations",
+    "mlp multi-discrete observations",
     "mlp elu",
     "mlp selu",
     "mlp sigmoid",

@@ -63,6 +63,7 @@ def case(algorithm, policy, observations, actions, network, options=None, **poli
 
 CASES = {
     "a2c": case("a2c", "MlpPolicy", VECTOR, Discrete(3), "mlp"),
+    "a2c_choices": case("a2c", "MlpPolicy", MultiDiscrete([2, 4, 3]), Discrete(3), "mlp"),
     "a2c_cnn": case("a2c", "CnnPolicy", PIXELS, MultiBinary(3), "cnn"),
     "acer": case("acer", "MlpPolicy", Discrete(6), Discrete(3), "mlp", layers=[7]),
     "acktr": case("acktr", "MlpPolicy", VECTOR, LOPSIDED, "mlp", net_arch=[6, 6], act_fun=tf.nn.relu),

@@ -27,6 +27,8 @@ CASES = {
     "ppo sde": (sb3.PPO, "MlpPolicy", VECTOR, FORCE, {**ON, "use_sde": True}, {"squash_output": True}),
     "ppo cnn": (sb3.PPO, "CnnPolicy", IMAGE, spaces.MultiBinary(2), ON, {"share_features_extractor": False}),
     "a2c": (sb3.A2C, "MlpPolicy", spaces.Discrete(5), spaces.MultiDiscrete([2, 3]), {}, {}),
+    "a2c choices": (sb3.A2C, "MlpPolicy", spaces.MultiDiscrete([2, 4, 3]), CHOICE, {}, {}),
+    "a2c bits": (sb3.A2C, "MlpPolicy", spaces.MultiBinary(4), CHOICE, {}, {}),
     "ppo lstm": (contrib.RecurrentPPO, "MlpLstmPolicy", VECTOR, CHOICE, ON, {"lstm_hidden_size": 4}),
     "dqn": (sb3.DQN, "MlpPolicy", VECTOR, CHOICE, OFF, {}),
     "dqn cnn": (sb3.DQN, "CnnPolicy", IMAGE, CHOICE, OFF, {}),
@@ -52,7 +54,8 @@ def batch_of(space):
     if isinstance(space, spaces.Dict):
         return {name: batch_of(part) for name, part in space.items()}
     space.seed(0)
-    return np.stack([space.sample() for _ in range(8)])
+    batch = np.stack([space.sample() for _ in range(8)])
+    return batch.astype(np.float32) if isinstance(space, spaces.MultiBinary) else batch
 
 
 @pytest.mark.parametrize("name", CASES)

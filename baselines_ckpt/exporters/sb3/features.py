@@ -10,7 +10,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureC
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...errors import warn
-from ...network import heads, layers, records
+from ...network import encoding, heads, layers, records
 from ...network import operations as ops
 from ...network.assembly import assemble
 from ...network.layers import Layers
@@ -29,8 +29,9 @@ class Features:
     def __init__(self, policy: ops.Policy, start: Layers, env: VecEnv, streams: tuple[Layers, Layers] | None = None):
         """With ``streams``, the extractor ends in a dueling head of these advantages and this value."""
         observation = policy.network.observation
-        if start and isinstance(start[0], layers.OneHot):  # which SB3 does itself
-            observation, start = Observation((start[0].depth,), "float32"), start[1:]
+        one_hot = encoding.at_start_of(start)
+        if one_hot is not None:  # which SB3 does itself
+            observation, start = Observation((one_hot.width,), "float32"), start[1:]
         network = Network(observation, heads.QValues(), shared=start, scope=policy.network.scope)
         if streams is not None:
             network = dataclasses.replace(network, head=heads.Dueling(), policy=streams[0], value=streams[1])

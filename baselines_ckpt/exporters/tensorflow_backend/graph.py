@@ -160,6 +160,10 @@ class PolicyGraph:
             return self._clip(x, layer.low, layer.high)
         if isinstance(layer, layers.OneHot):
             return tf.one_hot(tf.cast(x, tf.int32), layer.depth)
+        if isinstance(layer, layers.MultiOneHot):
+            choices = tf.unstack(x, axis=1)
+            encoded = [self._apply(layers.OneHot(depth), choice) for depth, choice in zip(layer.depths, choices)]
+            return tf.concat(encoded, axis=1)
         raise NotImplementedError(f"the TensorFlow back end has no case for {layer}")
 
     def _activation(self, layer: layers.Activation, x: Tensor) -> Tensor:

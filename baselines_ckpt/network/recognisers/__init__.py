@@ -48,14 +48,14 @@ def summarise(weights: Checkpoint) -> Summary:
     return Summary(algorithm, network)
 
 
-def recognise(weights: Checkpoint, hints: Hints) -> Policy:
-    """The save's network joined to its weights, or a CheckpointError that says why there is none."""
+def recognise(weights: Checkpoint, hints: Hints, purpose: str = "export") -> Policy:
+    """The save's network joined to its weights, or a CheckpointError that says why it cannot serve the purpose."""
     try:
         recognition = _completed(_ask_families(weights, hints), hints)
         policy = _assemble(recognition)
     except UnusableNetwork as reason:
         advice = f"; {_next_step(weights)}" if isinstance(reason, UnknownNetwork) else ""
-        raise CheckpointError(f"cannot export {weights.path or 'these weights'}: {reason}{advice}") from None
+        raise CheckpointError(f"cannot {purpose} {weights.path or 'these weights'}: {reason}{advice}") from None
     hints.check(policy)
     fitting.check(policy, hints.observation_space, hints.action_space)
     algorithm = recognition.algorithm or summarise(weights).algorithm

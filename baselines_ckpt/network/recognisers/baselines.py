@@ -10,7 +10,7 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...errors import abridged
-from .. import heads, records, roles, spaces
+from .. import encoding, heads, records, roles, spaces
 from ..errors import SAVE_IT_AGAIN, UnknownNetwork, UnusableNetwork
 from ..hints import Hints
 from ..layers import (
@@ -25,7 +25,6 @@ from ..layers import (
     LayerNormLstm,
     Lstm,
     MaxPool,
-    OneHot,
     Residual,
     RunningMoments,
 )
@@ -188,10 +187,10 @@ class _Guess:
         self._assume(f"the policy does not use {', '.join(names)}")
 
     def observation(self, recorded_shape: tuple[int, ...] | None) -> Observation:
-        space = self._hints.observation_space
-        if isinstance(space, spaces.Discrete) and self._first_weight_shape[:1] == (space.n,):
-            self.shared.insert(0, OneHot(space.n))
-            return Observation((), "int64")
+        one_hot = encoding.of_space(self._hints.observation_space)
+        if one_hot is not None and self._first_weight_shape[:1] == (one_hot.width,):
+            self.shared.insert(0, one_hot)
+            return Observation(one_hot.input_shape, "int64")
 
         given_shape = recorded_shape
         if given_shape is None:

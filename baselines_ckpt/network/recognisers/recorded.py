@@ -10,7 +10,7 @@ from .. import records, roles, spaces
 from ..errors import UnknownNetwork, UnusableNetwork
 from ..hints import Hints
 from ..layers import ScopedLayer
-from ..schema import OTHER_ACTIONS, Network, UntracedNetwork
+from ..schema import CONCATENATION, OTHER_ACTIONS, Network, UntracedNetwork
 from . import baselines
 from .results import Recognition, Summary
 
@@ -30,6 +30,8 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
         if isinstance(hints.action_space, (spaces.MultiDiscrete, spaces.MultiBinary)):
             return None
         reason += " (if they are MultiDiscrete or MultiBinary, name the env with --env)"
+    if network.custom == CONCATENATION and isinstance(hints.observation_space, spaces.MultiDiscrete):
+        return None
     left_over = baselines.describe_left_over(weights)
     if left_over:
         reason += f", and {left_over}"

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...formats.parts.buffers import PARSE_ERRORS
-from .. import heads, layers, records, spaces, torch_layout
+from .. import encoding, heads, layers, records, spaces, torch_layout
 from ..errors import UnusableNetwork
 from ..hints import Hints
 from ..layers import ACTIVATIONS, Activation, Layers
@@ -83,7 +83,7 @@ class _Reader:
         self.assumptions: list[str] = []
 
     def network(self) -> Network:
-        observation, encoding = self._observation()
+        observation, preprocessing = self._observation()
         if "action_net.weight" in self._weights:
             network = self._actor_critic(observation)
         elif "q_net.q_net.0.weight" in self._weights:
@@ -94,11 +94,12 @@ class _Reader:
         bounds = None
         if isinstance(self._actions, spaces.Box) and self._actions.is_bounded:
             bounds = ActionBounds.from_arrays(self._actions.low, self._actions.high)
-        return dataclasses.replace(network, shared=encoding + network.shared, action_bounds=bounds)
+        return dataclasses.replace(network, shared=preprocessing + network.shared, action_bounds=bounds)
 
     def _observation(self) -> tuple[Observation, Layers]:
         """And the layers that do what SB3 does to it before the features extractor."""
-        if self._extractor_class["function"] == _OUR_EXTRACTOR and self._observations["type"] != "Discrete":
+        is_encoded = self._observations["type"] in ("Discrete", "MultiDiscrete")
+        if self._extractor_class["function"] == _OUR_EXTRACTOR and not is_encoded:
             return self._our_extractor().network.observation, ()  # it takes them as Baselines did
         if self._observations["type"] == "Dict":
             parts = []
@@ -110,8 +111,11 @@ class _Reader:
             return Observation((sum(part.size for part in parts),), "float32", tuple(parts)), ()
 
         space = space_from_json(self._observations)
-        if isinstance(space, spaces.Discrete):
-            return Observation((), "int64"), (layers.OneHot(space.n),)
+        one_hot = encoding.of_space(space)
+        if one_hot is not None:
+            return Observation(one_hot.input_shape, "int64"), (one_hot,)
+        if isinstance(space, spaces.MultiBinary):
+            return Observation((space.n,), "float32"), ()
         if not isinstance(space, spaces.Box):
             raise UnusableNetwork(f"its observations are {space}; {_REMEDY}")
         is_image = len(space.shape) == 3 and space.dtype == "uint8" and space.low.max() == 0 and space.high.min() == 255

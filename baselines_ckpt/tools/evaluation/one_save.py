@@ -45,7 +45,7 @@ def evaluate_save(
     with contextlib.ExitStack() as stack:
         stack.enter_context(playing.seeded_globally(settings.seed))
         env = stack.enter_context(envs.opened(wanted))
-        policy = read_policy(weights, envs.with_spaces(settings.hints, env))
+        policy = read_policy(weights, envs.with_spaces(settings.hints, env), purpose="play")
         if video_path is not None:
             env = stack.enter_context(video.filmed(env, video_path))  # beneath the preprocessing, to see every frame
         env = envs.fitted(env, policy)

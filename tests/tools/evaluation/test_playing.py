@@ -86,6 +86,20 @@ def test_several_choices_at_once(head, space, expected):
     assert action.tolist() == expected and space.contains(action)
 
 
+def test_observations_that_are_several_choices():
+    chain = (layers.MultiOneHot((2, 3)), layers.Dense("out/"))
+    network = Network(Observation((2,), "int64"), heads.Categorical(), policy=chain)
+    weights = {"out/w": np.diag(np.float32([1, 1, 2, 2, 2])), "out/b": np.zeros(5, np.float32)}
+    env = Scripted(spaces.MultiDiscrete([2, 3]), np.array([0, 1]), spaces.Discrete(5), length=1)
+    evaluate(Checkpoint(weights, {"network": records.to_json(network)}), env, 1)
+    assert env.actions == [3]
+
+
+def test_a_refusal_speaks_of_playing():
+    with pytest.raises(CheckpointError, match="cannot play these weights"):
+        evaluate(Checkpoint({"odd": np.zeros(3)}), "CartPole-v1")
+
+
 def test_sampling_from_q_values_warns():
     with pytest.warns(CheckpointWarning, match="no distribution"):
         assert actions_of(linear([[0, 0.01]], head=heads.QValues()), spaces.Discrete(2), 20, sample=True) == [1] * 20

@@ -9,9 +9,9 @@ from typing import Mapping
 import numpy as np
 
 from ....formats.rllib import observation_filter
-from ... import spaces
+from ... import encoding, spaces
 from ...errors import UnusableNetwork
-from ...layers import Clip, Conv, Dense, Layers, Lstm, OneHot, Standardise
+from ...layers import Clip, Conv, Dense, Layers, Lstm, Standardise
 from ...schema import Observation, Part
 from .config import Config
 from .model import USE_RLLIB, Model, Variables
@@ -75,8 +75,9 @@ def _preprocessing(model_input: Observation, variables: Variables, config: Confi
     else:
         return model_input, ()
 
-    if isinstance(space, spaces.Discrete) and model_input.shape == (space.n,):
-        return Observation((), "int64"), (OneHot(space.n),)
+    one_hot = encoding.of_space(space)
+    if one_hot is not None and model_input.shape == (one_hot.width,):
+        return Observation(one_hot.input_shape, "int64"), (one_hot,)
     if isinstance(space, spaces.Box) and space.shape == _ATARI_RAM_SHAPE and not config.has("connectors"):
         half = np.full(_ATARI_RAM_SHAPE, 128.0)  # the old API stack takes any vector of this size for bytes
         return model_input, (Standardise(variables.keep("atari_ram", mean=half, std=half)),)

@@ -8,7 +8,7 @@ from typing import Iterable, Iterator, Mapping
 import numpy as np
 
 from ....errors import CheckpointError, abridged, printable
-from ... import heads, spaces
+from ... import encoding, heads, spaces
 from ...errors import UnusableNetwork
 from ...layers import (
     ACTIVATIONS,
@@ -22,7 +22,6 @@ from ...layers import (
     LayerNorm,
     LayerNormLstm,
     Lstm,
-    OneHot,
     RunningMoments,
     Standardise,
 )
@@ -189,10 +188,9 @@ class Reader:
 
     def _input(self, scaled: bool) -> list[Layer]:
         space = self._settings.observation_space
-        if isinstance(space, spaces.Discrete):
-            return [OneHot(space.n)]
-        if isinstance(space, spaces.MultiDiscrete):
-            raise self._refusal("its observations are MultiDiscrete")
+        one_hot = encoding.of_space(space)
+        if one_hot is not None:
+            return [one_hot]
         # A CNN policy maps the bounds to 0 and 1.
         if not scaled or not isinstance(space, spaces.Box) or not space.is_bounded:
             return []
