@@ -193,10 +193,12 @@ def test_an_opponent_leaves_alone_the_filters_that_it_shares_with_the_learner(tr
 
 
 @current_only
-def test_what_appo_sends_to_its_remote_runner_does_not_undo_a_load(trained):
-    from ray.rllib.algorithms.appo import APPOConfig
+@pytest.mark.parametrize("name", ["APPO", "IMPALA"])
+def test_what_an_algorithm_sends_to_its_remote_runner_does_not_undo_a_load(trained, name):
+    from ray.rllib.algorithms.registry import ALGORITHMS
 
-    config = APPOConfig().environment("CartPole-v1").env_runners(num_env_runners=1, rollout_fragment_length=16)
+    _, config = ALGORITHMS[name]()
+    config.environment("CartPole-v1").env_runners(num_env_runners=1, rollout_fragment_length=16)
     config.training(train_batch_size_per_learner=16, lr=1e-5, broadcast_interval=2).learners(num_learners=0)
     config.training(timeout_s_sampler_manager=300)  # so that each iteration waits for a sample
     algorithm = trained(config.rl_module(model_config={"fcnet_hiddens": [8]}).reporting(min_time_s_per_iteration=0))
