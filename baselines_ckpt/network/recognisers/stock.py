@@ -11,6 +11,8 @@ from ..hints import Hints
 from ..layers import Divide, LayerNorm, LayerNormLstm, Lstm, RunningMoments, walk
 from ..schema import Network, Observation
 from . import baselines, unnamed
+from .baselines.models import DISCRETE, OLD_ACKTR
+from .baselines.observations import NOT_NORMALISED
 from .results import Recognition
 
 _LISTED = "the arrays are in the order of the one stock policy that their shapes fit"
@@ -47,15 +49,15 @@ def _from_graph(graph: meta_graph.SavedGraph, weights: Checkpoint, hints: Hints)
     if network is None:
         return None
 
-    assumptions = [] if guess is None else [text for text in guess.assumptions if text == baselines.OLD_ACKTR]
+    assumptions = [] if guess is None else [text for text in guess.assumptions if text == OLD_ACKTR]
     is_unsettled = guess is not None and isinstance(network.head, heads.Categorical) and hints.action_space is None
     if is_unsettled and guess is not None and graph.distribution(guess.network) is None:
-        assumptions.append(baselines.DISCRETE)
+        assumptions.append(DISCRETE)
     arrays = roles.policy_part(weights) if guess is None else guess.arrays
     layers = list(walk(network.shared + network.policy))
     has_statistics = "ob_rms/mean" in arrays or any(isinstance(layer, RunningMoments) for layer in layers)
     if not has_statistics and hints.statistics is None:
-        assumptions.append(baselines.NOT_NORMALISED)
+        assumptions.append(NOT_NORMALISED)
 
     shape = network.observation.shape
     if shape[:2] == (84, 84) and network.observation.dtype == "float32" and Divide(255.0) not in layers:
