@@ -215,6 +215,37 @@ def test_under_mpi_rank_0_saves_and_every_rank_resumes(tmp_path, mpiexec, master
         assert_same(mine, {name: saved[name] for name in mine})
 
 
+FORKING_SCRIPT = """
+import sys
+from baselines.common.mpi_fork import mpi_fork
+from baselines.run import main
+
+if mpi_fork(2) == "child":
+    main(sys.argv[1:])
+"""
+
+
+@pytest.mark.master
+def test_a_script_that_starts_its_own_ranks_is_stopped_and_resumed_under_exec(tmp_path, mpiexec, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(mpiexec[0]), prepend=os.pathsep)
+    (tmp_path / "train.py").write_text(FORKING_SCRIPT)
+    flags = ["--save_path=my model", "--save_every=64", "--keep_last=2", "--resume"]
+    command = [sys.executable, "-m", "baselines_ckpt", "exec", *flags, "train.py", *PPO2]
+    with started(tmp_path, *command, "--num_timesteps=1e7", master=True) as process:
+        wait_for_snapshot(process, tmp_path / "my model.snapshots")
+        process.terminate()
+        assert process.wait(120) == -signal.SIGTERM
+    stopped_at = baselines_ckpt.read(tmp_path / "my model").metadata["step"]
+
+    with started(tmp_path, *command, f"--num_timesteps={stopped_at + 64}", master=True) as process:
+        assert process.wait(300) == 0
+    output = (tmp_path / "output").read_text()
+    assert f"at step {stopped_at} of" in output and "nothing was saved" not in output
+    saved = baselines_ckpt.read(tmp_path / "my model")
+    assert saved.metadata["step"] == stopped_at + 64
+    assert_whole_updates(saved, 32)
+
+
 @pytest.mark.parametrize("master", EDITIONS)
 def test_under_mpi_a_failure_ends_the_job(tmp_path, mpiexec, master):
     with started(tmp_path, *mpiexec, "--load_path=nowhere", master=master) as process:

@@ -10,7 +10,7 @@ from typing import Callable
 from .. import formats
 from ..compat import program
 from ..errors import CheckpointError, printable
-from ..shim import flags, own_loop
+from ..shim import flags, own_loop, relaunch
 from .console import TROUBLE
 
 ABOUT = "run a script written for TensorFlow 1 and old gym, unedited"
@@ -44,6 +44,8 @@ def run(args: argparse.Namespace) -> int:
     except CheckpointError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return TROUBLE
+    if saving:
+        relaunch.hand_on(saving)
     try:
         with own_loop.saving(saving) if saving else contextlib.nullcontext():
             start()

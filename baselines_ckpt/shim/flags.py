@@ -50,6 +50,18 @@ def run_from(args: argparse.Namespace) -> Run | None:
     return Run(**settings) if any(value not in (None, False) for value in settings.values()) else None
 
 
+def words_of(run: Run) -> list[str]:
+    """The flags that make this run again."""
+    words = []
+    for flag in _RUN_FLAGS:
+        value = getattr(run, flag)
+        if value is True:
+            words.append(f"--{flag}")
+        elif value:
+            words.append(f"--{flag}={value}")
+    return words
+
+
 def rename_pair(text: str) -> tuple[str, str]:
     old, equals, new = text.partition("=")
     if not equals:
