@@ -17,8 +17,9 @@ from typing import BinaryIO, Iterable, Iterator, Mapping
 
 import numpy as np
 
+from .. import signals
 from ..errors import CheckpointError, Unreachable
-from . import files, locks, remote, scratch, signals
+from . import files, locks, remote, scratch
 from .files import Chunk
 from .urls import is_url
 

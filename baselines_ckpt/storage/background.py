@@ -18,7 +18,8 @@ from typing import Callable, Iterator, NamedTuple, TypeVar
 
 import numpy as np
 
-from . import files, signals
+from .. import signals
+from . import files
 
 Result = TypeVar("Result")
 

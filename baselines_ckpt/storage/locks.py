@@ -24,7 +24,8 @@ _open_locks: dict[BinaryIO, int] = {}
 
 
 @contextlib.contextmanager
-def held(path: str) -> Iterator[None]:
+def held(path: str, wait: bool = True) -> Iterator[None]:
+    """Without ``wait``, a lock that another holds raises BlockingIOError."""
     if sys.platform == "win32":
         yield
         return
@@ -36,7 +37,7 @@ def held(path: str) -> Iterator[None]:
             try:
                 _open_locks[file] = threading.get_ident()
                 with where_supported():
-                    fcntl.flock(file, fcntl.LOCK_EX)
+                    fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if files.still_at(file.name, file):  # or else the writer we waited for has removed it
                     try:
                         yield
