@@ -61,7 +61,10 @@ def require(module: str, *, extra: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise CheckpointError(
-            f"{purpose} needs {module.partition('.')[0]} ({error}); "
-            f"run pip install '.[{extra}]' in your clone of baselines_ckpt"
-        ) from error
+        library = module.partition(".")[0]
+        raise CheckpointError(f"{purpose} needs {library} ({error}); {install_advice(extra)}") from error
+
+
+def install_advice(extra: str) -> str:
+    """pip adds an extra to the package that is installed, wherever that came from. Double quotes suit every shell."""
+    return f'run pip install "baselines_ckpt[{extra}]"'

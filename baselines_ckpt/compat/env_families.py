@@ -6,6 +6,8 @@ import re
 import sys
 from typing import NamedTuple
 
+from ..errors import install_advice
+
 ATARI_GAMES = """
     adventure air_raid alien amidar assault asterix asteroids atlantis bank_heist battle_zone beam_rider berzerk
     bowling boxing breakout carnival centipede chopper_command crazy_climber defender demon_attack double_dunk
@@ -28,7 +30,7 @@ class Family(NamedTuple):
     names: str  # A regular expression for the family's ids without their version.
 
     def advice(self, subject: str, package: str) -> str:
-        advice = f"{subject} needs {package}; run pip install '.[{self.extra}]' in your clone of baselines_ckpt"
+        advice = f"{subject} needs {package}; {install_advice(self.extra)}"
         if package == "mujoco_py" and sys.version_info < (3, 8):
             advice += ", and unpack MuJoCo 2.1.0 into ~/.mujoco/mujoco210"
         return advice

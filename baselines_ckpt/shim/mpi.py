@@ -10,7 +10,7 @@ from typing import Sequence, cast
 
 import wrapt
 
-from ..errors import CheckpointError
+from ..errors import CheckpointError, install_advice
 
 _PACKAGES = tuple(f"baselines.{name}." for name in ("ddpg", "gail", "her", "ppo1", "trpo_mpi"))
 
@@ -43,7 +43,7 @@ class _Loader(wrapt.ObjectProxy):
             if isinstance(error, MissingMpi) or str(error.name).partition(".")[0] != "mpi4py":
                 raise
             algorithm = module.__name__.split(".")[1]
-            remedy = "run pip install '.[mpi]' in your clone of baselines_ckpt"
+            remedy = install_advice("mpi")
             if sys.version_info < (3, 8):  # it has no wheel there, and is compiled against the extra's MPICH
                 remedy += ", and then pip install mpi4py"
             raise MissingMpi(f"{algorithm} needs mpi4py, even in one process; {remedy}") from error

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple, Sequence
 
 from typing_extensions import Protocol
 
-from ..errors import CheckpointError, Unreachable
+from ..errors import CheckpointError, Unreachable, install_advice
 from . import scratch, urls
 
 _EXTRAS = {"s3": ("s3fs", "s3"), "s3a": ("s3fs", "s3"), "gs": ("gcsfs", "gcs"), "gcs": ("gcsfs", "gcs")}
@@ -62,8 +62,7 @@ def _backend(url: str) -> tuple[_FileSystem, str]:
         if scheme not in _EXTRAS:
             raise Unreachable(f"{url} needs fsspec and its backend for {scheme}:// ({error}); install them") from None
         package, extra = _EXTRAS[scheme]
-        remedy = f"run pip install '.[{extra}]' in your clone of baselines_ckpt"
-        raise Unreachable(f"{url} needs {package} ({error}); {remedy}") from None
+        raise Unreachable(f"{url} needs {package} ({error}); {install_advice(extra)}") from None
     if urls.password(url) and scheme in _OBJECT_STORES:
         raise Unreachable(f"{scheme}:// takes no keys in the URL; put them in the backend's own configuration")
     system.invalidate_cache()  # another machine may have written since the last listing

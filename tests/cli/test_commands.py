@@ -180,7 +180,7 @@ def test_bad_input_gets_one_line(run, line, message):
 
 def test_writing_a_ckpt_without_tensorflow_names_the_extra(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow", None)
-    assert "pip install '.[tensorflow]'" in run("convert stock m.ckpt", 2) and os.listdir(".") == ["stock"]
+    assert "baselines_ckpt[tensorflow]" in run("convert stock m.ckpt", 2) and os.listdir(".") == ["stock"]
 
 
 @pytest.mark.parametrize("command", ["convert", "inspect", "diff", "export"])

@@ -89,7 +89,7 @@ for env_id in {list(extras)}:
     assert len(messages) == len(extras)
     for message, (env_id, extra) in zip(messages, extras.items()):
         assert message.startswith(f"{env_id} needs ")
-        assert f"pip install '.[{extra}]'" in message
+        assert f'pip install "baselines_ckpt[{extra}]"' in message
 
 
 @pytest.mark.parametrize("function", [env_ids.check, env_ids.make])

@@ -30,5 +30,5 @@ def test_the_extra_is_named_by_those_that_need_it_and_ddpg_does_not(tmp_path):
     output = python("-c", SCRIPT, master=True, cwd=tmp_path).stdout
     refusals = [line for line in output.splitlines() if line.startswith("refused:")]
     assert [line.split()[1] for line in refusals] == ["her", "ppo1", "gail", "her"]
-    assert all("pip install '.[mpi]'" in line for line in refusals)
+    assert all("baselines_ckpt[mpi]" in line for line in refusals)
     assert (tmp_path / "m").exists()
