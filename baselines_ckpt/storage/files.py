@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import posixpath
 from typing import BinaryIO, Callable, ContextManager, Iterator, Union
 
 import numpy as np
@@ -29,6 +30,11 @@ def expanded(path: PathLike) -> str:
     if not typed or "\0" in typed:
         raise CheckpointError(f"{typed!r} is not a path; name a file or a folder")
     return os.path.expanduser(typed)
+
+
+def join(folder: str, *names: str) -> str:
+    """As ``os.path.join``, which on Windows would put backslashes into a URL."""
+    return posixpath.join(folder, *names) if is_url(folder) else os.path.join(folder, *names)
 
 
 def aligned_bytes(size: int) -> np.ndarray:
@@ -170,7 +176,7 @@ def walk(top: str, on_error: Callable[[OSError], None] | None = None) -> Iterato
     below = sorted(name for name in listing if listing[name])
     yield top, below, sorted(name for name in listing if not listing[name])
     for name in below:
-        yield from walk(os.path.join(top, name))
+        yield from walk(join(top, name))
 
 
 def starting_with(prefix: str) -> list[str]:
