@@ -14,7 +14,7 @@ import re
 import shutil
 import tarfile
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Mapping, NamedTuple
 
 from typing_extensions import Protocol
 
@@ -38,12 +38,29 @@ class Logger(Protocol):
         """Go on at the end of this file, whose content has been replaced."""
 
 
-def keep(logger: Logger, run_id: str) -> dict[str, Any]:
-    """Copy the logs as they are now. Return what a save must record to get them back."""
+class Mark(NamedTuple):
+    """How far each log was written at some moment."""
+
+    sizes: Mapping[str, int]
+    tensorboard_step: int
+
+
+def mark(logger: Logger) -> Mark:
+    """It reads no log, and so can be taken after every update."""
+    sizes = {}
+    with contextlib.suppress(OSError):
+        for name in filter(_LOG.fullmatch, os.listdir(logger.folder)):
+            sizes[name] = os.path.getsize(os.path.join(logger.folder, name))
+    return Mark(sizes, logger.tensorboard_step)
+
+
+def keep(logger: Logger, run_id: str, mark: Mark | None = None) -> dict[str, Any]:
+    """Copy the logs. Return what a save must record to get them back as they were at ``mark``, or else are now."""
     logs = _read_logs(logger.folder)
     _write_copy(logger.folder, logs, run_id)
-    lines = {name: content.count(b"\n") for name, content in logs.items()}
-    return {"folder": logger.folder, "lines": lines, "tensorboard_step": logger.tensorboard_step}
+    sizes, tensorboard_step = mark or Mark({name: len(log) for name, log in logs.items()}, logger.tensorboard_step)
+    lines = {name: content.count(b"\n", 0, sizes.get(name, 0)) for name, content in logs.items()}
+    return {"folder": logger.folder, "lines": lines, "tensorboard_step": tensorboard_step}
 
 
 def keep_if_uncopied(folder: str) -> None:
