@@ -6,6 +6,7 @@ import argparse
 from typing import Callable
 
 from .. import formats
+from ..compat.flags import accept_both_spellings, rename_pair
 from ..errors import CheckpointError
 from ..training.run import NEEDS, Run
 
@@ -21,6 +22,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 def extended_parser(stock: Callable[[], argparse.ArgumentParser]) -> argparse.ArgumentParser:
     parser = stock()
+    accept_both_spellings(parser, has_keywords=True)
     group = parser.add_argument_group("baselines_ckpt")
     _add_saving_flags(group)
     add = group.add_argument
@@ -60,13 +62,6 @@ def words_of(run: Run) -> list[str]:
         elif value:
             words.append(f"--{flag}={value}")
     return words
-
-
-def rename_pair(text: str) -> tuple[str, str]:
-    old, equals, new = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW")
-    return old, new
 
 
 def _count(text: str) -> int:
