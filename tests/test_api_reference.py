@@ -15,6 +15,8 @@ from .support import ROOT, python
 
 INTRODUCTION, *SECTIONS = re.split(r"(?m)^### ", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"))
 LIBRARIES = ("onnxruntime", "ray", "stable_baselines3", "tensorflow", "torch", "torchrl")
+# Nobody calls these. They are described with the functions that return them.
+RESULTS = {"Episode", "Evaluation", "LoadReport", "Snapshot"}
 
 
 def name_in(section):
@@ -31,7 +33,7 @@ def needs_master(section):
 
 
 def test_every_public_name_is_there():
-    assert set(baselines_ckpt.__all__) <= {name_in(section) for section in SECTIONS}
+    assert set(baselines_ckpt.__all__) - RESULTS <= {name_in(section) for section in SECTIONS}
 
 
 @pytest.mark.parametrize("section", [section for section in SECTIONS if "(" in section.split("\n")[0]], ids=name_in)

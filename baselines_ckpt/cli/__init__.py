@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import io
 import logging
 import os
@@ -10,13 +11,17 @@ import sys
 from typing import Sequence
 
 from .._version import __version__
-from . import console, convert, diff, evaluate, exec, export, inspect
+from ..compat.flags import accept_both_spellings
+from . import console
 
-_COMMANDS = {"convert": convert, "inspect": inspect, "diff": diff, "export": export, "evaluate": evaluate, "exec": exec}
+_COMMANDS = ("convert", "inspect", "diff", "export", "evaluate", "exec")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    # Only the help, and the error that lists the commands, have to load them all.
+    needed = [name for name in _COMMANDS if words[:1] == [name]] or _COMMANDS
+    args = _parser(needed).parse_args(words)
     if args.command == "exec":  # The program must find logging, its streams and its errors as `python` leaves them.
         return args.run(args)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -26,16 +31,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     return console.run(lambda: args.run(args))
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="baselines-ckpt",
         description="Convert, inspect, compare, export and play saved policies, and run old scripts.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, dest="command")
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = importlib.import_module(f"{__name__}.{name}")
         example = f"example: {parser.prog} {name} {module.EXAMPLE}"
         command = commands.add_parser(name, help=module.ABOUT, description=module.ABOUT, epilog=example)
         command.set_defaults(run=module.run)
         module.add_arguments(command)
+        accept_both_spellings(command)
     return parser

@@ -1,6 +1,6 @@
 """Run Baselines, and code of its age, on TensorFlow 2, NumPy 2 and Gymnasium.
 
-Baselines gets the old libraries as soon as `baselines_ckpt` is imported. A package of your own gets them too:
+Baselines gets the old libraries once both it and `baselines_ckpt` are imported. Your own package can have them too:
 
     baselines_ckpt.compat.adopt("my_lab")
 
@@ -14,7 +14,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any, ContextManager
 
-from . import adoption, hooks, imports, workers
+from . import loading
 from .stack import LEGACY
 
 _LIBRARIES = {"tf": "tensorflow", "gym": "gym"}
@@ -23,6 +23,8 @@ _LIBRARIES = {"tf": "tensorflow", "gym": "gym"}
 def install() -> None:
     """Adapt Baselines' modules, both those already imported and those to come. Does nothing on TensorFlow 1."""
     if not LEGACY:
+        from . import hooks
+
         hooks.install()
 
 
@@ -31,6 +33,8 @@ def adopt(*packages: str) -> None:
 
     Call it before you import them. Their functions run in graph mode, and the rest of the process stays as it is.
     """
+    from . import adoption, hooks, workers
+
     for package in packages:
         adoption.check_name(package)
     if LEGACY:
@@ -50,5 +54,7 @@ def v1_mode() -> ContextManager[None]:
 
 def __getattr__(name: str) -> Any:
     if name not in _LIBRARIES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return loading.submodule(__name__, name)
+    from . import imports
+
     return imports.stand_in(_LIBRARIES[name])

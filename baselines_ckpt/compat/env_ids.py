@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
 from ..errors import CheckpointError, require
-from . import env_families, install, installed_gym
+from . import env_families, installed_gym
 
 if TYPE_CHECKING:
     from ..protocols.gym import Env, GymnasiumEnv
@@ -72,7 +72,6 @@ def _import_module_of(env_id: str) -> str:
     if sys.version_info >= (3, 8):
         from . import imports
 
-        install()
         imports.admit_env_module(env_id)
     try:
         importlib.import_module(module)

@@ -2,33 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import sys
-from importlib.abc import Loader
-from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Sequence, cast
+from typing import Sequence
 
 import wrapt
-import wrapt.importer
 
 from ..errors import warn
-from . import adoption, graph_functions, imports, repairs
+from . import adoption, graph_functions, imports, loading, repairs
 
 
+@functools.lru_cache(maxsize=None)
 def install() -> None:
-    if any(isinstance(finder, _Finder) for finder in sys.meta_path):
-        return
     imports.redirect()
-    # Behind wrapt's finder, which delegates to ours, so that post-import hooks always see adapted modules.
-    position = 0
-    for index, finder in enumerate(sys.meta_path):
-        if isinstance(finder, wrapt.importer.ImportHookFinder):
-            position = index + 1
-    sys.meta_path.insert(position, _Finder())
+    loading.around_import(_execute_and_adapt, _needs_adapting)
     _catch_up([module for name, module in list(sys.modules.items()) if name.startswith("baselines.") and module])
 
 
 def adopt(packages: Sequence[str]) -> None:
+    install()
     for package in packages:
         if package != "__main__" and package in sys.modules and not adoption.is_named(package):
             warn(f"{package} keeps the libraries that it has imported already; call adopt before you import it")
@@ -38,6 +31,7 @@ def adopt(packages: Sequence[str]) -> None:
 
 
 def adopt_whole_program() -> None:
+    install()
     adoption.adopted.whole_program = True
     _graph_mode_throughout()
 
@@ -53,33 +47,17 @@ def _needs_adapting(name: str) -> bool:
     return adoption.is_named(name) and not adoption.adopted.whole_program
 
 
-class _Finder:
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if not _needs_adapting(name):
-            return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target)
-            if spec is None:
-                continue
-            if spec.loader is not None:
-                spec.loader = cast(Loader, _Loader(spec.loader))
-            return spec
-        return None
+def _execute_and_adapt(execute: loading.Execute, module: ModuleType) -> None:
+    if not adoption.is_baselines(module.__name__) and _imports_tensorflow(module):
+        execute = graph_functions.in_v1_mode(execute)  # Unlike Baselines, it may build a graph as it is imported.
+    execute(module)
+    _adapt(module)
 
 
-class _Loader(wrapt.ObjectProxy):
-    def exec_module(self, module: ModuleType) -> None:
-        run = self.__wrapped__.exec_module
-        if not adoption.is_baselines(module.__name__) and self._imports_tensorflow(module.__name__):
-            run = graph_functions.in_v1_mode(run)  # Unlike Baselines, it may build a graph as it is imported.
-        run(module)
-        _adapt(module)
-
-    def _imports_tensorflow(self, name: str) -> bool:
-        code = self.__wrapped__.get_code(name) if hasattr(self.__wrapped__, "get_code") else None
-        return code is not None and graph_functions.mentions_tensorflow(code, {"tf"})
+def _imports_tensorflow(module: ModuleType) -> bool:
+    get_code = getattr(module.__loader__, "get_code", None)
+    code = get_code(module.__name__) if get_code else None
+    return code is not None and graph_functions.mentions_tensorflow(code, {"tf"})
 
 
 def _adapt(module: ModuleType) -> None:

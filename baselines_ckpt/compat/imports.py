@@ -15,7 +15,7 @@ import sys
 from types import CodeType, FrameType, ModuleType
 from typing import Any, Callable, Mapping, Sequence
 
-from . import adoption, installed_gym
+from . import adoption, install, installed_gym
 from .stack import LEGACY
 
 _LIBRARIES = ("tensorflow", "gym", "numpy")
@@ -40,6 +40,7 @@ def admit_env_module(env_id: str) -> str:
     """Let the package that `module:Id` names have the old gym and NumPy. Returns the id."""
     module, colon, _ = env_id.partition(":")
     if colon:
+        install()
         adoption.adopted.env_packages.add(module.partition(".")[0])
     return env_id
 

@@ -113,9 +113,6 @@ class _Worker:
 
 
 def _import_worker(module: str, name: str) -> _Worker:
-    from . import install
-
-    install()
     return getattr(importlib.import_module(module), name)
 
 

@@ -16,10 +16,10 @@ from ...errors import CheckpointError
 from ...network import Hints
 from ...storage import files
 from .one_save import Settings, evaluate_save
-from .results import Evaluation
+from .results import Episode, Evaluation
 from .video import check as check_video
 
-__all__ = ["Evaluation", "evaluate"]
+__all__ = ["Episode", "Evaluation", "evaluate"]
 
 
 def evaluate(
