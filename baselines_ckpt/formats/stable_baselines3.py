@@ -18,7 +18,8 @@ from ..storage import files
 from .parts import archive
 from .parts.buffers import PARSE_ERRORS
 from .parts.source import Source
-from .pickles import stable_baselines, unpickle
+from .pickles import unpickle
+from .pickles.stable_baselines import plain_setting, plain_space
 from .torch import file as torch_file
 
 _POLICY = "policy.pth"
@@ -74,18 +75,10 @@ def _metadata(data: Mapping[str, Any]) -> dict[str, object]:
             value = data[name]
             if _PICKLED in value:
                 value = unpickle.loads(base64.b64decode(value[_PICKLED]))
-            settings[name] = _space(value) if name.endswith("space") else stable_baselines.plain_setting(value)
+            settings[name] = plain_space(value) if name.endswith("space") else plain_setting(value)
 
     algorithms = [algorithm for hyperparameter, algorithm in _ALGORITHMS if hyperparameter in data]
     algorithm = algorithms[0] if algorithms else None
     if algorithm == "td3" and data["policy_delay"] == 1:
         algorithm = "ddpg"
     return {"algorithm": algorithm, "step": data.get("num_timesteps"), "stable_baselines3": settings}
-
-
-def _space(space: Any) -> dict[str, object]:
-    if "spaces" not in space.state:
-        return stable_baselines.plain_space(space)
-    # The policy joins the parts in this order.
-    parts = {str(name): stable_baselines.plain_space(part, nested=True) for name, part in space.state["spaces"].items()}
-    return {"type": "Dict", "spaces": parts}

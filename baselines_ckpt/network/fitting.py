@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from .. import spaces
 from ..errors import CheckpointError
-from . import encoding, heads, spaces
+from ..spaces import Space
+from . import encoding, heads
 from .operations import Policy
-from .spaces import Space
 
 
 def check(policy: Policy, observation_space: Space | None, action_space: Space | None) -> None:
@@ -28,32 +29,18 @@ def check(policy: Policy, observation_space: Space | None, action_space: Space |
 def _takes(policy: Policy, space: Space) -> bool:
     parts = policy.network.observation.parts
     if isinstance(space, spaces.Dict):
-        sizes = {name: _flat_size(part) for name, part in space.parts.items()}
+        sizes = {name: spaces.flat_size(part) for name, part in space.parts.items()}
         if parts:
             return all(sizes.get(name) == size for name, size in parts)
-        return policy.obs_shape == (_flat_size(space),)  # Baselines flattens a dict for every algorithm but her
+        return policy.obs_shape == spaces.shape(space)  # Baselines flattens a dict for every algorithm but her
     if parts:
         return False
     one_hot = encoding.at_start_of(policy.network.shared + policy.network.policy)
     if one_hot is not None or isinstance(space, spaces.Discrete):
         return one_hot == encoding.of_space(space)
     # An id names the env without the wrappers that resize and stack its frames.
-    both_are_images = len(policy.obs_shape) == len(_shape(space)) == 3
-    return both_are_images or policy.obs_shape == _shape(space)
-
-
-def _shape(space: Space) -> tuple[int, ...]:
-    if isinstance(space, spaces.Box):
-        return space.shape
-    if isinstance(space, spaces.MultiBinary):
-        return (space.n,)
-    return (len(space.sizes),) if isinstance(space, spaces.MultiDiscrete) else ()
-
-
-def _flat_size(space: Space) -> int:
-    if isinstance(space, spaces.Dict):
-        return sum(_flat_size(part) for part in space.parts.values())
-    return space.n if isinstance(space, spaces.Discrete) else int(np.prod(_shape(space)))
+    both_are_images = len(policy.obs_shape) == len(spaces.shape(space)) == 3
+    return both_are_images or policy.obs_shape == spaces.shape(space)
 
 
 def _flattened(space: Space) -> Space:

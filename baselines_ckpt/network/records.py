@@ -26,6 +26,7 @@ from typing import Callable, Mapping, TypeVar
 
 import numpy as np
 
+from ..spaces import MAX_AXES, MAX_SIZE
 from .errors import SAVE_IT_AGAIN, UnusableNetwork
 from .heads import HEADS, Head
 from .layers import ACTIVATIONS, LAYERS, Activation, Layer, LayerNorm, Layers, Pair
@@ -34,8 +35,6 @@ from .schema import ActionBounds, Network, Observation, Part, UntracedNetwork, V
 MAX_LAYERS = 1000
 MAX_NESTING = 20  # of residual blocks
 MAX_WINDOW = 4096  # a stride, or the side of a pooling window
-MAX_OBSERVATION = 100_000_000  # numbers in one observation
-MAX_AXES = 16
 
 _LAYER_CLASSES: dict[str, type[Layer]] = {layer.kind: layer for layer in LAYERS}
 _HEAD_CLASSES: dict[str, type[Head]] = {head.kind: head for head in HEADS}
@@ -198,8 +197,8 @@ class _Reader:
 def _observation(value: object) -> Observation:
     stored = _mapping(value)
     shape = tuple(_count(length) for length in _list(stored.get("shape")))
-    if len(shape) > MAX_AXES or np.prod(shape, dtype=float) > MAX_OBSERVATION:
-        raise _malformed(list(shape), f"a shape of at most {MAX_AXES} axes and {MAX_OBSERVATION:,} numbers")
+    if len(shape) > MAX_AXES or np.prod(shape, dtype=float) > MAX_SIZE:
+        raise _malformed(list(shape), f"a shape of at most {MAX_AXES} axes and {MAX_SIZE:,} numbers")
     parts = tuple(_part(part) for part in _list(stored.get("parts", [])))
     return Observation(shape, _text(stored.get("dtype")), parts)
 
@@ -261,7 +260,7 @@ def _number(value: object) -> float:
     raise _malformed(value, "a finite number")
 
 
-def _count(value: object, limit: int = MAX_OBSERVATION) -> int:
+def _count(value: object, limit: int = MAX_SIZE) -> int:
     if isinstance(value, int) and not isinstance(value, bool) and 1 <= value <= limit:
         return value
     raise _malformed(value, f"a whole number from 1 to {limit:,}")

@@ -13,7 +13,7 @@ import pytest
 import baselines_ckpt
 from baselines_ckpt import Checkpoint, CheckpointError, read
 from baselines_ckpt.network import Hints, recognise, summarise
-from baselines_ckpt.network.spaces import Box
+from baselines_ckpt.spaces import Box
 
 from ..exporters import runners
 from ..support import ROOT

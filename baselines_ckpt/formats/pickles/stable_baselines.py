@@ -5,12 +5,10 @@ Converted saves hold this JSON, so keys may be added but must never change their
     algorithm           "ppo2" and so on; for her, the algorithm that it wraps
     policy              {"class": "module.Name"}; a class whose code is in the save also has "mentions", see below
     policy_kwargs       as given, with {"function": "module.name"} in place of what is no plain value
-    observation_space   {"type": "Box", "shape": ..., "dtype": ..., "low": ..., "high": ...},
-    action_space        {"type": "Discrete" or "MultiBinary", "n": ...} or {"type": "MultiDiscrete", "nvec": ...}
-    goal_space          her's observations before they are joined: {"type": "Dict", "spaces": {name: space}}
+    observation_space   as ``spaces`` writes them
+    action_space
+    goal_space          her's observations before they are joined
     hyperparameters     every other entry that is a plain value
-
-A bound is one number if it is the same throughout, and else a flat list. JSON has no infinity, so that is "inf".
 """
 
 from __future__ import annotations
@@ -22,6 +20,7 @@ from typing import Any, Mapping
 
 import numpy as np
 
+from ... import spaces
 from ...checkpoint import Checkpoint
 from ..parts.buffers import PARSE_ERRORS
 from .inert import Inert
@@ -118,36 +117,12 @@ def _without_constant_schedule(value: Any) -> object:
     return value
 
 
-def plain_space(space: Any, nested: bool = False) -> dict[str, object]:
-    """Subclasses and old releases of gym have other names, so a space is told by its attributes."""
-    attributes = space.state
-    if "low" in attributes:
-        low, high = attributes["low"], attributes["high"]
-        dtype = attributes.get("dtype")
-        if not isinstance(dtype, np.dtype):
-            dtype = low.dtype
-        return {"type": "Box", "shape": list(low.shape), "dtype": dtype.name, "low": _bound(low), "high": _bound(high)}
-    if "nvec" in attributes:
-        return {"type": "MultiDiscrete", "nvec": attributes["nvec"].astype(np.int64).ravel().tolist()}
-    if "n" in attributes:
-        return {"type": "MultiBinary" if space.name == "MultiBinary" else "Discrete", "n": _Plain().of(attributes["n"])}
-    if nested:
-        raise ValueError("a space is nested too deep")
-    parts = {}
-    for name in ("observation", "achieved_goal", "desired_goal"):
-        parts[name] = plain_space(attributes["spaces"][name], nested=True)
-    return {"type": "Dict", "spaces": parts}
-
-
-def _bound(array: np.ndarray) -> object:
-    numbers = array.astype(np.float64).ravel()
-    if (numbers == numbers[0]).all():
-        return _number(float(numbers[0]))
-    return [_number(number) for number in numbers.tolist()]
-
-
-def _number(number: float) -> float | str:
-    return number if math.isfinite(number) else str(number)
+def plain_space(space: Any) -> dict[str, object]:
+    """The stand-in for a pickled space, as JSON. A Dict keeps the order of its parts."""
+    if "spaces" not in space.state:
+        return spaces.to_json(spaces.from_attributes(space.name, space.state))
+    parts = {str(name): spaces.from_attributes(part.name, part.state) for name, part in space.state["spaces"].items()}
+    return spaces.to_json(spaces.Dict(parts))
 
 
 class _Plain:
@@ -168,7 +143,7 @@ class _Plain:
         if value is None or (isinstance(value, int) and value.bit_length() <= 64):
             return value
         if isinstance(value, float):
-            return _number(value)
+            return value if math.isfinite(value) else str(value)  # JSON has no infinity
         if isinstance(value, str) and len(value) <= _MAX_TEXT:
             return value
         if isinstance(value, (list, tuple)):

@@ -104,7 +104,7 @@ def of_pipeline(env_observation_space: object, connectors: Iterable[object]) -> 
     names = [objects.short_name(connector) for connector in connectors]
     settings["connectors"] = [name for name in names if name not in _ORDINARY_CONNECTORS]
     if settings["connectors"] and env_observation_space is not None:
-        settings["env_observation_space"] = spaces.of_observations(env_observation_space)
+        settings["env_observation_space"] = spaces.to_json(env_observation_space)
     return settings
 
 
@@ -124,14 +124,13 @@ def _algorithm(policy_class: object) -> Settings:
 
 
 def _spaces(observation_space: object, action_space: object) -> Settings:
-    settings: Settings = {}
-    if observation_space is not None:
-        settings["observation_space"] = spaces.of_observations(observation_space)
-    if spaces.original(observation_space) is not None:
-        settings["env_observation_space"] = spaces.of_observations(spaces.original(observation_space))
-    if action_space is not None:
-        settings["action_space"] = spaces.of_actions(action_space)
-    return settings
+    named = {
+        "observation_space": observation_space,
+        # The env's own space, if RLlib's preprocessor made the policy's out of it.
+        "env_observation_space": objects.attributes(observation_space).get("original_space"),
+        "action_space": action_space,
+    }
+    return {name: spaces.to_json(space) for name, space in named.items() if space is not None}
 
 
 def _chosen(entries: Mapping[str, Any], names: Iterable[str]) -> Settings:

@@ -1,38 +1,31 @@
-"""A space of gym or Gymnasium as JSON, such as ``{"space": "Discrete", "n": 2}``."""
+"""The spaces of an RLlib policy as JSON, whether they are alive, pickled, or serialised by RLlib."""
 
 from __future__ import annotations
 
 from typing import Any, Mapping
 
-import numpy as np
-
+from ... import spaces
 from . import objects
 
-_SERIALISED_NAMES = {"box": "Box", "discrete": "Discrete", "multi-discrete": "MultiDiscrete", "dict": "Dict"}
 _MAX_PARTS = 100
 
 
-def of_actions(space: object) -> dict[str, object]:
-    described = _described(space)
-    if described["space"] == "Box":
-        fields = _fields(space)
-        for side in ("low", "high"):
-            bounds = objects.array(fields[side]).ravel().tolist()
-            described[side] = [bound if np.isfinite(bound) else None for bound in bounds]  # JSON has no infinity
-    return described
+def to_json(space: object) -> dict[str, object]:
+    """One that export has no use for keeps only the name of its kind."""
+    fields = _fields(space)
+    parts = fields.get("spaces")
+    try:
+        if isinstance(parts, Mapping) and len(parts) <= _MAX_PARTS and all(isinstance(key, str) for key in parts):
+            return spaces.to_json(spaces.Dict({key: _described(part) for key, part in parts.items()}))
+        return spaces.to_json(_described(space))
+    except spaces.UnknownSpace:
+        return {"type": _kind(space)}
 
 
-def of_observations(space: object) -> dict[str, object]:
-    described = _described(space)
-    parts = _fields(space).get("spaces")
-    if isinstance(parts, Mapping) and len(parts) <= _MAX_PARTS and all(isinstance(key, str) for key in parts):
-        described["parts"] = {key: _described(part) for key, part in parts.items()}
-    return described
-
-
-def original(space: object) -> object | None:
-    """The env's own space, if RLlib's preprocessor made this one out of it."""
-    return objects.attributes(space).get("original_space")
+def _described(space: object) -> spaces.Space:
+    fields = dict(_fields(space))
+    fields.update({name: objects.array(fields[name]) for name in ("low", "high", "nvec") if name in fields})
+    return spaces.from_attributes(_kind(space), fields)
 
 
 def _fields(space: object) -> Mapping[str, Any]:
@@ -41,15 +34,7 @@ def _fields(space: object) -> Mapping[str, Any]:
     return inner if isinstance(inner, Mapping) else fields
 
 
-def _described(space: object) -> dict[str, object]:
-    fields = _fields(space)
-    kind = objects.short_name(fields.get("space", space))
-    kind = _SERIALISED_NAMES.get(kind, kind)
-    if kind == "Box":
-        low = objects.array(fields["low"])
-        return {"space": kind, "shape": list(low.shape), "dtype": low.dtype.name}
-    if kind == "Discrete":
-        return {"space": kind, "n": int(fields["n"]), "start": int(fields.get("start", 0))}
-    if kind == "MultiDiscrete":
-        return {"space": kind, "nvec": objects.array(fields["nvec"]).ravel().tolist()}
-    return {"space": kind}
+def _kind(space: object) -> str:
+    """The name of its class. RLlib serialises MultiBinary as multi-binary."""
+    words = objects.short_name(_fields(space).get("space", space)).split("-")
+    return "".join(word[:1].upper() + word[1:] for word in words)

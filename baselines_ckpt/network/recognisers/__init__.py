@@ -5,9 +5,10 @@ from __future__ import annotations
 import dataclasses
 from typing import Callable, NamedTuple
 
+from ... import spaces
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError, abridged
-from .. import fitting, meta_graph, spaces
+from .. import fitting, meta_graph
 from ..assembly import assemble
 from ..errors import SAVE_IT_AGAIN, USE_TF2ONNX, UnknownNetwork, UnusableNetwork
 from ..heads import Deterministic

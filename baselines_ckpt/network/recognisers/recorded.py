@@ -5,8 +5,9 @@ from __future__ import annotations
 import dataclasses
 import re
 
+from ... import spaces
 from ...checkpoint import Checkpoint
-from .. import records, roles, spaces
+from .. import records, roles
 from ..errors import UnknownNetwork, UnusableNetwork
 from ..hints import Hints
 from ..layers import ScopedLayer

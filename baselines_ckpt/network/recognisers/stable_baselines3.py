@@ -11,15 +11,15 @@ from typing import Any, Mapping
 
 import numpy as np
 
+from ... import spaces
 from ...checkpoint import Checkpoint
 from ...formats.parts.buffers import PARSE_ERRORS
-from .. import encoding, heads, layers, records, spaces, torch_layout
+from .. import encoding, heads, layers, records, torch_layout
 from ..errors import UnusableNetwork
 from ..hints import Hints
 from ..layers import ACTIVATIONS, Activation, Layers
 from ..schema import ActionBounds, Network, Observation, Part
 from .results import Recognition, Summary
-from .stable_baselines.settings import space_from_json
 
 _KEY = "stable_baselines3"
 _ACTIVATIONS = {**ACTIVATIONS, "leakyrelu": Activation("leaky_relu", 0.01)}  # torch's default slope
@@ -78,7 +78,7 @@ class _Reader:
         self._extractor_class = self._options.get("features_extractor_class", {"function": "stable_baselines3."})
         self._uses_sde = settings["use_sde"]
         self._observations = settings["observation_space"]
-        self._actions = space_from_json(settings["action_space"])
+        self._actions = spaces.from_json(settings["action_space"])
         self.arrays: dict[str, np.ndarray] = {name: weights[name] for name in weights if name == "log_ent_coef"}
         self.assumptions: list[str] = []
 
@@ -104,13 +104,13 @@ class _Reader:
         if self._observations["type"] == "Dict":
             parts = []
             for name, stored in self._observations["spaces"].items():
-                space = space_from_json(stored)
+                space = spaces.from_json(stored)
                 if not isinstance(space, spaces.Box) or len(space.shape) != 1 or not name.isidentifier():
                     raise UnusableNetwork(f"the part {name!r} of its observations is no plain vector; {_REMEDY}")
                 parts.append(Part(name, space.shape[0]))
             return Observation((sum(part.size for part in parts),), "float32", tuple(parts)), ()
 
-        space = space_from_json(self._observations)
+        space = spaces.from_json(self._observations)
         one_hot = encoding.of_space(space)
         if one_hot is not None:
             return Observation(one_hot.input_shape, "int64"), (one_hot,)

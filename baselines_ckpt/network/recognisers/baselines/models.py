@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from .... import spaces
 from ....checkpoint import Checkpoint
-from ... import heads, roles, spaces
+from ... import heads, roles
 from ...hints import Hints
 from ...layers import ACTIVATIONS, Layer
 from .networks import CLIP, LayerReader

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ... import encoding, spaces
+from .... import spaces
+from ... import encoding
 from ...hints import Hints
 from ...layers import Layer
 from ...schema import Observation

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ... import heads, spaces
+from .... import spaces
+from ... import heads
 from ...errors import UnusableNetwork
 from ...layers import Dense, Expectation, Layers
 from ...schema import ActionBounds
@@ -36,7 +37,7 @@ def is_q_learning(config: Config) -> bool:
 
 def describe(model: Model, variables: Variables, config: Config) -> Acting:
     space = config.space("action_space") if config.has("action_space") else config.hints.action_space
-    if config.section("action_space").is_on("start"):
+    if isinstance(space, spaces.Discrete) and space.start:
         config.assume("you add the start of the action space to each action")
     if model.output is Output.Q_VALUES:
         return _q_values(model, variables, config)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Mapping, NamedTuple
 
-import numpy as np
-
+from .... import spaces
+from ....formats.parts.buffers import PARSE_ERRORS
 from ....formats.rllib import settings
-from ... import spaces
 from ...errors import UnusableNetwork
 from ...hints import Hints
 from ...layers import ACTIVATIONS, Activation, Layers, Pair
 from .model import USE_RLLIB
 
 _DEPRECATED = -1  # the value of an option that RLlib has retired
-_MAX_SIZE = 10**8
+_MAX_NUMBER = 10**8
 _MAX_STRIDE = 4096
 _ATARI_FRAME = (84, 84)
 # The strides of RLlib's default convolutions, by the height and width of the image.
@@ -63,7 +62,7 @@ class Config:
 
     def number(self, name: str, default: float) -> float:
         value = self._settings.get(name, default)
-        if not isinstance(value, (int, float)) or not abs(value) <= _MAX_SIZE:
+        if not isinstance(value, (int, float)) or not abs(value) <= _MAX_NUMBER:
             raise _malformed(name)
         return value
 
@@ -137,8 +136,10 @@ class Config:
     def space(self, name: str) -> spaces.Space | None:
         """None if the space was not saved, or is of a kind that export has no use for."""
         try:
-            return _space(self._settings[name]) if name in self._settings else None
-        except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
+            return spaces.from_json(self._settings[name]) if name in self._settings else None
+        except spaces.UnknownSpace:
+            return None
+        except PARSE_ERRORS:
             raise _malformed(name) from None
 
 
@@ -154,30 +155,3 @@ def _conv_filter(spec: object) -> ConvFilter:
     if len(strides) != 2 or not all(isinstance(stride, int) and 0 < stride <= _MAX_STRIDE for stride in strides):
         raise _malformed("conv_filters")
     return ConvFilter((strides[0], strides[1]), "SAME" if spec[3:] in ([], ["same"]) else "VALID")
-
-
-def _space(fields: Mapping[str, Any]) -> spaces.Space | None:
-    kind = fields["space"]
-    if kind == "Box":
-        return _box(fields)
-    if kind == "Discrete":
-        return spaces.Discrete(int(fields["n"]))
-    if kind == "MultiDiscrete":
-        return spaces.MultiDiscrete(tuple(int(size) for size in fields["nvec"]))
-    if kind != "Dict" or "parts" not in fields:
-        return None
-    if any(part["space"] != "Box" for part in fields["parts"].values()):
-        return None
-    return spaces.Dict({name: _box(part) for name, part in fields["parts"].items()})
-
-
-def _box(fields: Mapping[str, Any]) -> spaces.Box:
-    shape, dtype = tuple(fields["shape"]), np.dtype(str(fields["dtype"]))
-    if dtype.kind not in "biuf" or np.prod(shape, dtype=float) > _MAX_SIZE:
-        raise ValueError("not a space of numbers, or too large")
-    if "low" not in fields:  # those of observations are not recorded, as no model uses them
-        nothing = np.broadcast_to(np.zeros((), dtype), shape)
-        return spaces.Box(nothing, nothing)
-    low = [-np.inf if bound is None else bound for bound in fields["low"]]
-    high = [np.inf if bound is None else bound for bound in fields["high"]]
-    return spaces.Box(np.array(low, dtype).reshape(shape), np.array(high, dtype).reshape(shape))

@@ -8,8 +8,9 @@ from typing import Mapping
 
 import numpy as np
 
+from .... import spaces
 from ....formats.rllib import observation_filter
-from ... import encoding, spaces
+from ... import encoding
 from ...errors import UnusableNetwork
 from ...layers import Clip, Conv, Dense, Layers, Lstm, Standardise
 from ...schema import Observation, Part
@@ -77,6 +78,8 @@ def _preprocessing(model_input: Observation, variables: Variables, config: Confi
 
     one_hot = encoding.of_space(space)
     if one_hot is not None and model_input.shape == (one_hot.width,):
+        if isinstance(space, spaces.Discrete) and space.start and not config.has("connectors"):
+            config.assume("you subtract the start of the observation space from each observation, as RLlib did")
         return Observation(one_hot.input_shape, "int64"), (one_hot,)
     if isinstance(space, spaces.Box) and space.shape == _ATARI_RAM_SHAPE and not config.has("connectors"):
         half = np.full(_ATARI_RAM_SHAPE, 128.0)  # the old API stack takes any vector of this size for bytes

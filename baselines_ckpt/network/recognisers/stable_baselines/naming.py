@@ -12,6 +12,7 @@ from typing import Iterator, Sequence
 import numpy as np
 
 from ....checkpoint import Checkpoint
+from ... import encoding
 from ...errors import UnusableNetwork
 from .policies import CONVOLUTIONS, LSTM_NORMS, TO_USE_ELSEWHERE, numbered
 from .settings import ACTOR_CRITICS, Depths, Settings
@@ -49,6 +50,7 @@ class _Namer:
         self._listed = listed
         self._position = 0
         self._settings = settings
+        self._outputs = encoding.width(settings.action_space)
 
     def actor_critic(self) -> None:
         width = self._cnn("model/")
@@ -72,7 +74,7 @@ class _Namer:
         has_cnn = len(self._shape(0)) == 4
         width = self._cnn(scope)
         depth = 0 if has_cnn else self._settings.depth
-        self._fully_connected(scope, width, self._settings.output_width, depth)
+        self._fully_connected(scope, width, self._outputs, depth)
 
         # What follows is the stream of the state's value if the network is dueling, and else a copy of the network.
         if len(self._shape(0)) != 2:
@@ -86,7 +88,7 @@ class _Namer:
         settings = self._settings
         width = self._cnn("model/pi/")
         scopes = (f"model/pi/fc{number}/" for number in itertools.count())
-        depth = self._hidden_layers("model/pi/", scopes, _DENSE, width, settings.output_width, settings.depth)
+        depth = self._hidden_layers("model/pi/", scopes, _DENSE, width, self._outputs, settings.depth)
         self._take("model/pi/pi/" if settings.algorithm == "ddpg" else "model/pi/dense/", _DENSE)
         if settings.algorithm == "sac":
             self._take("model/pi/dense_1/", _DENSE)
@@ -107,7 +109,7 @@ class _Namer:
     def _cnn(self, scope: str) -> int:
         """Name the CNN if there is one, and return the width of what the next layer gets."""
         if len(self._shape(0)) != 4:
-            return self._settings.input_width
+            return encoding.width(self._settings.observation_space)
         for convolution in CONVOLUTIONS:
             self._take(scope + convolution.scope, _LINEAR)
         return self._take(scope + "fc1/", _LINEAR)
@@ -163,13 +165,13 @@ class _Namer:
 
     def _at_outputs(self, offset: int) -> bool:
         """Whether the layers vf, pi and q come next."""
-        outputs = (self._settings.output_width,)
+        outputs = (self._outputs,)
         q_offset = offset + (5 if self._at_logstd(offset + 4) else 4)
         biases = [self._shape(offset + 1), self._shape(offset + 3), self._shape(q_offset + 1)]
         return biases == [(1,), outputs, outputs]
 
     def _at_logstd(self, offset: int) -> bool:
-        return self._shape(offset) == (1, self._settings.output_width) and len(self._shape(offset + 1)) == 2
+        return self._shape(offset) == (1, self._outputs) and len(self._shape(offset + 1)) == 2
 
     def _at_lstm(self, offset: int) -> bool:
         wx, wh = self._shape(offset), self._shape(offset + 1)

@@ -7,8 +7,9 @@ from typing import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from .... import spaces
 from ....errors import CheckpointError, abridged, printable
-from ... import encoding, heads, spaces
+from ... import encoding, heads
 from ...errors import UnusableNetwork
 from ...layers import (
     ACTIVATIONS,
@@ -182,9 +183,9 @@ class Reader:
     def _observation(self) -> Observation:
         space, goal_space = self._settings.observation_space, self._settings.goal_space
         if goal_space is not None:
-            observation, goal = _shape(goal_space.parts["observation"]), _shape(goal_space.parts["desired_goal"])
-            return Observation.with_goal(int(np.prod(observation)), int(np.prod(goal)))
-        return Observation(_shape(space), space.dtype if isinstance(space, spaces.Box) else "int32")
+            observation, goal = goal_space.parts["observation"], goal_space.parts["desired_goal"]
+            return Observation.with_goal(spaces.flat_size(observation), spaces.flat_size(goal))
+        return Observation(spaces.shape(space), space.dtype if isinstance(space, spaces.Box) else "int32")
 
     def _input(self, scaled: bool) -> list[Layer]:
         space = self._settings.observation_space
@@ -323,11 +324,3 @@ class Reader:
 
 def _is_kernel(name: str, array: np.ndarray, scope: str) -> bool:
     return name.startswith(scope) and array.ndim == 4 and not name.endswith("/b")
-
-
-def _shape(space: spaces.Space) -> tuple[int, ...]:
-    if isinstance(space, spaces.Box):
-        return space.shape
-    if isinstance(space, spaces.MultiDiscrete):
-        return (len(space.sizes),)
-    return (space.n,) if isinstance(space, spaces.MultiBinary) else ()

@@ -5,11 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from .... import spaces
 from ....errors import printable
 from ....formats.parts.buffers import PARSE_ERRORS
-from ... import records, spaces
 from ...errors import UnusableNetwork
 from ...layers import ACTIVATIONS, Activation
 
@@ -66,24 +64,6 @@ class Settings:
     def full_algorithm(self) -> str:
         return "her" if self.goal_space else self.algorithm
 
-    @property
-    def input_width(self) -> int:
-        """How many numbers an observation is once it is one-hot encoded and flattened."""
-        return _width(self.observation_space)
-
-    @property
-    def output_width(self) -> int:
-        return _width(self.action_space)
-
-
-def _width(space: spaces.Space) -> int:
-    if isinstance(space, spaces.Box):
-        return space.low.size
-    if isinstance(space, spaces.MultiDiscrete):
-        return sum(space.sizes)
-    assert not isinstance(space, spaces.Dict)
-    return space.n
-
 
 def _parse(stored: Any) -> Settings:
     if stored["algorithm"] not in ALGORITHMS:
@@ -100,15 +80,19 @@ def _parse(stored: Any) -> Settings:
     depth = _STOCK_DEPTH if is_stock else None
     if arguments.get("layers") is not None:
         depth = len(arguments["layers"])
+    observation_space = spaces.from_json(stored["observation_space"])
+    action_space = spaces.from_json(stored["action_space"])
+    if isinstance(observation_space, spaces.Dict) or isinstance(action_space, spaces.Dict):
+        raise ValueError("no policy takes a Dict")
     goal_space = None
     if "goal_space" in stored:
-        goal_space = spaces.Dict({name: space_from_json(stored["goal_space"]["spaces"][name]) for name in GOAL_PARTS})
+        goal_space = spaces.Dict({name: spaces.from_json(stored["goal_space"]["spaces"][name]) for name in GOAL_PARTS})
     low, high = hyperparameters.get("observation_range", ("-inf", "inf"))
 
     return Settings(
         algorithm=stored["algorithm"],
-        observation_space=space_from_json(stored["observation_space"]),
-        action_space=space_from_json(stored["action_space"]),
+        observation_space=observation_space,
+        action_space=action_space,
         goal_space=goal_space,
         policy_class=printable(policy_class.rpartition(".")[2][:80]),
         is_stock=is_stock,
@@ -141,35 +125,3 @@ def _depths(net_arch: Any) -> Depths:
         if entry != "lstm":
             shared += 1
     return Depths(shared, 0, 0)
-
-
-def space_from_json(stored: Any) -> spaces.Space:
-    kind = stored["type"]
-    if kind == "Discrete":
-        return spaces.Discrete(_count(stored["n"]))
-    if kind == "MultiBinary":
-        return spaces.MultiBinary(_count(stored["n"]))
-    if kind == "MultiDiscrete":
-        return spaces.MultiDiscrete(tuple(_count(size) for size in stored["nvec"]))
-    if kind != "Box":
-        raise ValueError("a space is of an unknown kind")
-
-    shape = tuple(_count(length) for length in stored["shape"])
-    if len(shape) > records.MAX_AXES or np.prod(shape, dtype=float) > records.MAX_OBSERVATION:
-        raise ValueError("a space is too large")
-    dtype = np.dtype(str(stored["dtype"]))
-    if dtype.kind not in "biuf":
-        raise ValueError("a space does not hold numbers")
-    return spaces.Box(_bound(stored["low"], shape, dtype), _bound(stored["high"], shape, dtype))
-
-
-def _bound(stored: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    if isinstance(stored, list):
-        return np.array([float(number) for number in stored]).astype(dtype).reshape(shape)
-    return np.broadcast_to(np.array(float(stored)).astype(dtype), shape)
-
-
-def _count(value: object) -> int:
-    if type(value) is not int or not 0 < value <= records.MAX_OBSERVATION:
-        raise ValueError("a size is out of range")
-    return value
