@@ -6,20 +6,21 @@ other by itself.
 
 from __future__ import annotations
 
-import difflib
+import itertools
 import logging
 import os
 from typing import NamedTuple
 
-from ..errors import CheckpointError, abridged, warn
+from ..errors import CheckpointError, NoWeights, abridged, warn
 from ..storage import files
-from ..storage.files import expanded as expanded
-from . import registry, rllib
+from . import other_files, registry, rllib
+from .parts import lfs
 from .parts.source import Source
 from .tf_checkpoint import DATA, INDEX, MEMBER, META, state_file, v1
 
 NAME_IN_FOLDER = "model"
 _MAX_LISTED = 8
+_MAX_FOLDERS_SEARCHED = 20  # for a hint
 
 
 class _Matches(NamedTuple):
@@ -52,18 +53,34 @@ def find(path: str) -> str:
 
 
 def saves_in(folder: str) -> list[str]:
-    """The files in a folder that look like saves. Only their first and last bytes are read."""
+    """The files in a folder that look like saves, be they damaged. Only their first and last bytes are read."""
+    return [path for path in _entries(folder) if files.is_file(path) and _looks_like_a_save(path)]
+
+
+def hint_below(top: str) -> str:
+    """The end of a message, which names the nearest saves in the folders below this one, if there are any."""
+    found: list[str] = []
+    level, allowance = [top], _MAX_FOLDERS_SEARCHED
+    while level and not found:
+        below = (path for folder in level for path in _entries(folder) if files.is_folder(path))
+        level = list(itertools.islice(below, allowance))
+        allowance -= len(level)
+        for folder in level:
+            found += [folder] if rllib.claims(folder) else saves_in(folder)
+    return f"; there are saves further down, so name one: {_listed(found)}" if found else ""
+
+
+def _entries(folder: str) -> list[str]:
     try:
-        names = files.names_in(folder)
+        paths = [files.join(folder, name) for name in files.names_in(folder)]
     except OSError:
         return []
-    paths = [os.path.join(folder, name) for name in names if not name.endswith(".partial")]
-    return [path for path in paths if files.is_file(path) and _looks_like_a_save(path)]
+    return [path for path in paths if not other_files.is_bookkeeping(path)]
 
 
 def newest_in(folder: str) -> list[str]:
     """The save that the folder's ``checkpoint`` file names, if there is one."""
-    state = os.path.join(folder, state_file.NAME)
+    state = files.join(folder, state_file.NAME)
     return _named_by_state_file(state) if state_file.is_one(state) else []
 
 
@@ -71,13 +88,12 @@ def _looks_like_a_save(file: str) -> bool:
     if MEMBER.fullmatch(file):
         return file.endswith(INDEX)
     try:
-        return _has_a_format(file) and v1.first_shard(file) == file
+        source = Source.at(file)
+        if registry.recognise(source) is None and isinstance(other_files.refusal(source), NoWeights):
+            return False
     except OSError:
         return True  # so that whoever reads it reports why that fails
-
-
-def _has_a_format(file: str) -> bool:
-    return registry.recognise(Source.at(file)) is not None
+    return v1.first_shard(file) == file
 
 
 def _matches(path: str) -> _Matches:
@@ -89,7 +105,7 @@ def _matches(path: str) -> _Matches:
         prefix = member["prefix"]
         if files.is_file(prefix + INDEX):
             return _Matches([prefix + INDEX], [])
-        if files.is_file(path) and not _has_a_format(path):
+        if files.is_file(path) and registry.recognise(Source.at(path)) is None:
             # The .meta of a V1 checkpoint, or a member that has lost its index.
             return _Matches(_existing(prefix) or v1.sharded_at(prefix), [])
 
@@ -112,7 +128,7 @@ def _matches(path: str) -> _Matches:
 def _named_in_folder(folder: str) -> list[str]:
     """The save that the folder's ``checkpoint`` file names, and those under the name that we give in a folder."""
     named = newest_in(folder)
-    default = os.path.join(folder, NAME_IN_FOLDER)
+    default = files.join(folder, NAME_IN_FOLDER)
     defaults = _existing(default, default + INDEX) + _with_our_suffixes(default)
     if named:  # among checkpoints, the file has the last word
         defaults = [file for file in defaults if not file.endswith(INDEX)]
@@ -132,9 +148,22 @@ def _named_by_state_file(path: str) -> list[str]:
 
 def _only_save(folder: str) -> list[str]:
     saves = saves_in(folder)
+    pointers = [save for save in saves if _is_pointer(save)]
+    if len(saves) - len(pointers) == 1 and pointers:
+        warn(f"passed over the Git LFS pointers {_listed(pointers)}; if they are saves, run git lfs pull")
+        return [save for save in saves if save not in pointers]
     if len(saves) > 1:
-        raise CheckpointError(f"{folder or '.'} holds {len(saves)} saves; name one of them: {_listed(saves)}")
+        note = f"; {len(pointers)} of them are Git LFS pointers, so run git lfs pull" if pointers else ""
+        choice = f"name one of them: {_listed(saves)}{note}{hint_below(folder)}"
+        raise CheckpointError(f"{folder or '.'} holds {len(saves)} saves; {choice}")
     return saves
+
+
+def _is_pointer(file: str) -> bool:
+    try:
+        return lfs.is_pointer(files.head(file))
+    except OSError:
+        return False
 
 
 def _existing(*paths: str) -> list[str]:
@@ -159,7 +188,10 @@ def _not_found(path: str) -> str:
     folder = files.nearest_folder(path)
     saves = saves_in(folder)
     if not saves:
-        return f"there is no save at {path}; {files.absolute(folder)} holds none, so check the path"
+        advice = hint_below(path) or f"; {files.absolute(folder)} holds none, so check the path"
+        return f"there is no save at {path}{advice}"
+
+    import difflib
 
     def likeness(save: str) -> float:
         return difflib.SequenceMatcher(None, shown(save), path).quick_ratio()

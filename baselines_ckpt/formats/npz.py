@@ -27,7 +27,7 @@ _COMMENT_SIZE = len(_PLACE % (0, 0) + archive.BLANK_SEAL)
 
 
 def recognises(source: Source) -> bool:
-    if not archive.is_zip(source.head):
+    if not archive.is_zip(source.head) or not source.has_little_but(_SUFFIX):
         return False
     start = files.head(source.path, len(source.head) + _MAX_NAME_BYTES)
     return archive.first_name(start).endswith(_SUFFIX.encode())

@@ -25,6 +25,8 @@ def read(path: PathLike, policy: str | None = None) -> Checkpoint:
     background.wait_for(folder if name == state_file.NAME else path)  # that file stands for its folder's newest save
     try:
         return read_exactly(locate.find(path), policy)
+    except NoWeights as error:  # such as the pickled settings that lie beside the folders of saves
+        raise NoWeights(f"{error}{locate.hint_below(path)}") from error
     except OSError as error:
         raise CheckpointError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
@@ -41,6 +43,8 @@ def read_exactly(file: str, policy: str | None = None) -> Checkpoint:
     except OSError as error:
         part = os.path.basename(error.filename or file)
         raise CheckpointError(f"cannot read {name}: {part}: {error.strerror}; check that it is all there") from error
+    except MemoryError:
+        raise CheckpointError(f"cannot read {name}: it does not fit into memory; use a machine with more") from None
     except buffers.PARSE_ERRORS as error:
         raise CheckpointError(f"cannot read {name}: it is damaged ({str(error)[:80]!a}); use another copy") from error
     weights.path = name
@@ -50,8 +54,8 @@ def read_exactly(file: str, policy: str | None = None) -> Checkpoint:
 def _read(source: Source) -> Checkpoint:
     format = registry.recognise(source)
     if format is None:
-        refusal = other_files.refusal(files.head(source.path))
-        if source.path.endswith(tf_checkpoint.INDEX):
+        refusal = other_files.refusal(source)
+        if source.path.endswith(tf_checkpoint.INDEX) and isinstance(refusal, NoWeights):
             raise CheckpointError(f"its index is damaged or cut short ({refusal})")
         raise refusal
     weights = format.read(source)

@@ -10,7 +10,7 @@ import base64
 import json
 
 from ..checkpoint import Checkpoint
-from ..errors import CheckpointError, NoWeights
+from ..errors import CheckpointError
 from .parts import archive, buffers, npy
 from .parts.source import Source
 from .pickles import stable_baselines, unpickle
@@ -19,15 +19,12 @@ _PICKLED = ":serialized:"
 
 
 def recognises(source: Source) -> bool:
-    """Its members come in no fixed order, so this takes every zip that no earlier format has."""
-    return archive.is_zip(source.head)
+    return source.is_zip_of("parameters", "data")
 
 
 def read(source: Source) -> Checkpoint:
     data = source.content()
-    members = archive.members(data, len(data))
-    if "parameters" not in members:
-        raise NoWeights("it is a zip archive, but not one that stable-baselines saved; unpack it first")
+    members = archive.views(data, len(data))
     parameters = archive.members(members["parameters"], len(data))
     names = json.loads(bytes(members["parameter_list"]))
     arrays = {name: npy.decode(parameters[name + ".npy"]) for name in dict.fromkeys(names)}

@@ -135,7 +135,7 @@ def destination(path: PathLike, format: str | None = None, default: str | None =
 
     as_stock_saver = format_name == "ckpt" and not chosen  # which writes beside a folder of the same name
     if os.path.basename(typed) in ("", ".", "..") or (files.is_folder(typed) and not as_stock_saver):
-        return Destination(os.path.join(typed, locate.NAME_IN_FOLDER + WRITABLE[format_name]), format_name)
+        return Destination(files.join(typed, locate.NAME_IN_FOLDER + WRITABLE[format_name]), format_name)
 
     name = tf_checkpoint.prefix_for(typed) if chosen == "ckpt" else typed
     # Whoever names both the format and the file in one call, and gets exactly that, is not surprised.

@@ -8,7 +8,7 @@ from typing import Callable, Iterator, NamedTuple
 from .. import formats
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, NoWeights
-from ..formats import locate, rllib
+from ..formats import locate, other_files, rllib
 from ..formats.tf_checkpoint import INDEX, MEMBER, META, state_file, v1
 from ..storage import background, files
 
@@ -31,7 +31,7 @@ class Tree:
         if not files.is_folder(self._source):
             raise CheckpointError(f"{self._source} is not a folder; --recursive needs one")
         top, output = files.resolved(self._source), files.resolved(self._destination)
-        if os.path.join(top, "").startswith(os.path.join(output, "")):
+        if files.join(top, "").startswith(files.join(output, "")):
             raise CheckpointError(f"{self._destination} holds the sources, which must not change; name a new folder")
         self.files = list(self._walk())
         # Each real path that is spoken for, and the source that it belongs to.
@@ -41,7 +41,7 @@ class Tree:
         unreadable: list[OSError] = []
         output = files.resolved(self._destination)
         for folder, below, names in files.walk(self._source, unreadable.append):
-            below[:] = sorted(name for name in below if files.resolved(os.path.join(folder, name)) != output)
+            below[:] = sorted(name for name in below if files.resolved(files.join(folder, name)) != output)
             if rllib.claims(folder):
                 below.clear()
                 yield folder
@@ -70,22 +70,22 @@ class Tree:
                 raise CheckpointError(f"{target.path} does not read back as it was written; keep {weights.path}")
         except CheckpointError as error:
             return Outcome(NO_SAVE if isinstance(error, NoWeights) else FAILED, str(error))
+        except MemoryError:
+            return Outcome(FAILED, f"converting {file} takes more memory than there is")
         return Outcome(CONVERTED)
 
     def _target(self, file: str) -> formats.Destination:
-        name = os.path.relpath(locate.shown(file), self._source)
-        if name == ".":
-            name = locate.NAME_IN_FOLDER
+        name = locate.shown(file)[len(files.join(self._source, "")) :] or locate.NAME_IN_FOLDER
         suffix = formats.WRITABLE[self._format]
         if not name.endswith(suffix):
             name += suffix
-        return formats.Destination(os.path.join(self._destination, name), self._format)
+        return formats.Destination(files.join(self._destination, name), self._format)
 
 
 def _saves_among(folder: str, names: list[str]) -> list[str]:
     saves = set()
     for name in names:
-        save = _save_of(os.path.join(folder, name))
+        save = _save_of(files.join(folder, name))
         if save is not None:
             saves.add(save)
     # The folder's newest checkpoint goes last, so that it is the newest in the copy too.
@@ -95,6 +95,8 @@ def _saves_among(folder: str, names: list[str]) -> list[str]:
 
 def _save_of(path: str) -> str | None:
     """The file by which a save is known. A checkpoint's data asks for its index, so that a lost one is reported."""
+    if other_files.is_bookkeeping(path):
+        return None
     member = MEMBER.fullmatch(path)
     if member and not path.endswith(META):
         return member["prefix"] + INDEX

@@ -1,11 +1,8 @@
 """Saves that other libraries wrote, and files that are no saves."""
 
 import gzip
-import io
-import json
 import pickle
 import types
-import zipfile
 from pathlib import Path
 
 import cloudpickle
@@ -16,24 +13,9 @@ import pytest
 from baselines_ckpt import Checkpoint, CheckpointError, read, write
 
 from ..support import assert_same, python
-from .samples import SAMPLE
+from .samples import SAMPLE, STOCK, dumped, stable_baselines_zip, zipped
 
-STOCK = {f"{name}:0": array for name, array in SAMPLE.items()}
 LISTED = Checkpoint.unnamed(SAMPLE.values())
-
-
-def zipped(members, compression=zipfile.ZIP_DEFLATED):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", compression) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
-def dumped(dump, *arguments, **options):
-    file = io.BytesIO()
-    dump(file, *arguments, **options)
-    return file.getvalue()
 
 
 def opened(tmp_path, content):
@@ -64,10 +46,6 @@ def test_a_her_policy(tmp_path):
 @pytest.mark.parametrize("parameters, expected", [(STOCK, SAMPLE), (list(SAMPLE.values()), LISTED)])
 def test_a_stable_baselines_pickle(tmp_path, parameters, expected):
     assert_same(opened(tmp_path, cloudpickle.dumps(({"policy": lambda: 0}, parameters))), expected)
-
-
-def stable_baselines_zip(arrays):
-    return zipped({"data": "{}", "parameters": dumped(np.savez, **arrays), "parameter_list": json.dumps(list(arrays))})
 
 
 def test_a_stable_baselines_zip(tmp_path):

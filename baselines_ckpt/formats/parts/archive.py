@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import io
+import posixpath
 import struct
 import zipfile
 import zlib
-from typing import Callable
+from typing import Callable, TypeVar
 
 from ...errors import CheckpointError
+from ...storage import files
 from ...storage.files import Chunk
 from . import buffers, limits
+
+_Value = TypeVar("_Value")
 
 _SEAL_LABEL = b"baselines_ckpt crc32c "
 #: End an archive's comment, and so the file, with this. ``sealed`` then fills it in.
 BLANK_SEAL = _SEAL_LABEL + b"00000000"
 _NAME_LENGTH_AT, _NAME_AT = 26, 30  # in a member's header
+_MAX_DIRECTORY = 8 << 20  # room for some 100,000 members
+#: How the ``._NAME`` starts in which macOS keeps the attributes of ``NAME``, in archives and on foreign disks.
+TWIN_START = b"\0\x05\x16\x07"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
 def is_zip(head: bytes | memoryview) -> bool:
@@ -30,13 +38,49 @@ def first_name(start: bytes) -> bytes:
     return start[_NAME_AT : _NAME_AT + length]
 
 
+def is_twin(name: str, content: bytes | memoryview) -> bool:
+    return posixpath.basename(name).startswith("._") and content[: len(TWIN_START)] == TWIN_START
+
+
+def listing(path: str) -> dict[str, int] | None:
+    """The size of each member, named as by ``views``, from the end of the file alone. None if that is damaged."""
+    size = files.time_and_size(path)[1]
+
+    def part(start: int, end: int) -> bytes:
+        if size - start > _MAX_DIRECTORY:
+            raise OverflowError
+        return files.tail(path, size - start)[: end - start] if start < end else b""
+
+    try:
+        with zipfile.ZipFile(_File(size, part)) as archive:
+            return _as_saved({entry.filename: entry.file_size for entry in archive.infolist()})
+    except OverflowError:  # too many to list, which is no damage
+        return {}
+    except (*_DAMAGE, *buffers.PARSE_ERRORS):
+        return None
+
+
+def _as_saved(members: dict[str, _Value]) -> dict[str, _Value]:
+    """Without what packing an unpacked save again adds: macOS's own files, and a folder around the rest."""
+    own = {}
+    for name, value in members.items():
+        last = posixpath.basename(name)
+        if last not in ("", ".DS_Store") and not last.startswith("._"):
+            own[name] = value
+    tops = {name.partition("/")[:2] for name in own}
+    if len(tops) == 1 and tops.pop()[1]:
+        return {name.partition("/")[2]: value for name, value in own.items()}
+    return own
+
+
 def members(data: bytes | memoryview, stored_size: int, only: str | None = None) -> dict[str, memoryview]:
     """``stored_size`` is that of the file on disk, which sets the limit however deep this archive lies in it."""
-    return _each(data, stored_size, _content, only)
+    found = _each(data, stored_size, _content, only)
+    return {name: content for name, content in found.items() if not is_twin(name, content)}
 
 
 def views(data: memoryview, stored_size: int) -> dict[str, memoryview]:
-    """As ``members``, but those that are not compressed are views of ``data``."""
+    """As ``members``, but those that are not compressed are views of ``data``, and a common folder is dropped."""
 
     def view(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> memoryview:
         if entry.compress_type != zipfile.ZIP_STORED:
@@ -47,7 +91,7 @@ def views(data: memoryview, stored_size: int) -> dict[str, memoryview]:
         buffers.verify(entry.CRC in (0, zlib.crc32(content)) and len(content) == entry.file_size, repr(entry.filename))
         return content
 
-    return _each(data, stored_size, view, None)
+    return _as_saved(_each(data, stored_size, view, None))
 
 
 def _each(
@@ -57,11 +101,11 @@ def _each(
     only: str | None,
 ) -> dict[str, memoryview]:
     try:
-        with zipfile.ZipFile(_InMemory(memoryview(data))) as archive:
+        with zipfile.ZipFile(_File(len(data), lambda start, end: bytes(data[start:end]))) as archive:
             entries = archive.infolist()
             limits.check_size(sum(entry.file_size for entry in entries), stored_size)
             return {entry.filename: content(archive, entry) for entry in entries if only in (None, entry.filename)}
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise CheckpointError(f"its zip is damaged or cut short ({str(error)[:80]!a}); use another copy") from error
 
 
@@ -72,11 +116,12 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> memoryview:
         return memoryview(bytearray(member.read(entry.file_size + 1)))
 
 
-class _InMemory(io.RawIOBase):
-    """A file that reads from a buffer. ``io.BytesIO`` would copy all of it first."""
+class _File(io.RawIOBase):
+    """A file that fetches only the parts that are read. ``io.BytesIO`` would need a copy of all of it."""
 
-    def __init__(self, data: memoryview) -> None:
-        self._data = data
+    def __init__(self, size: int, part: Callable[[int, int], bytes]) -> None:
+        self._size = size
+        self._part = part
         self._position = 0
 
     def readable(self) -> bool:
@@ -86,13 +131,12 @@ class _InMemory(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: len(self._data)}[whence]
+        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
         self._position = max(origin + offset, 0)
         return self._position
 
     def read(self, size: int = -1) -> bytes:
-        rest = self._data[self._position :]
-        content = bytes(rest if size < 0 else rest[:size])
+        content = self._part(self._position, self._size if size < 0 else min(self._position + size, self._size))
         self._position += len(content)
         return content
 

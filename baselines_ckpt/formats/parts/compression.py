@@ -64,6 +64,18 @@ def decompressed(data: memoryview, stored_size: int) -> memoryview:
     return memoryview(content)
 
 
+def beginning(head: bytes, size: int) -> bytes | None:
+    """Up to ``size`` bytes of the content of a compressed stream that starts like this. None if it is damaged."""
+    signature = _SIGNATURES.match(head)
+    if not signature or not signature.lastgroup:
+        return head[:size]
+    decompressor = _decompressor(signature.lastgroup)
+    try:
+        return decompressor.decompress(memoryview(head)[signature.start(signature.lastgroup) :], size)
+    except Exception:  # as above
+        return None
+
+
 def _decompressor(kind: str) -> _Decompressor:
     if kind == "bz2":
         import bz2

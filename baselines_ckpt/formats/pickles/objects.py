@@ -13,8 +13,7 @@ from typing import Any, Callable
 import numpy as np
 
 from ...errors import CheckpointError
-from ...storage import files
-from ..parts import compression, npy
+from ..parts import compression, lfs, npy
 from .inert import BYTES, Inert, byte_string, dict_key, refused_array
 from .machine import Machine
 
@@ -181,7 +180,7 @@ def _next_companion(machine: Machine, suffix: str) -> memoryview:
     try:
         if machine.path is None:
             raise FileNotFoundError
-        content = files.read(path)
+        content = lfs.read(path)
     except OSError as error:
         raise CheckpointError(
             f"joblib before 0.10 kept each of its arrays in a file beside it, and {path} cannot be read; "

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError, NoWeights
+from ...storage import files
 from ..parts import archive, compression, record
 from ..parts.source import Source
 from ..tf_checkpoint import INDEX, v1, v2
@@ -17,10 +18,16 @@ from .inert import BYTES, Inert, is_refused_array
 # What her's actions depend on, besides its weights.
 _HER_SETTINGS = ("max_u", "clip_obs", "norm_clip", "relative_goals")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_BLOCK = 5 << 20  # bz2 and lz4 give nothing before the end of their first block, which is smaller than this
 
 
 def recognises(source: Source) -> bool:
-    return unpickle.is_pickle(source.head)
+    if not compression.is_compressed(source.head):
+        return unpickle.starts_a_pickle(source.head)
+    start = compression.beginning(source.head, _BLOCK)
+    if start is not None and not unpickle.starts_a_pickle(start):
+        start = compression.beginning(files.head(source.path, _BLOCK), _BLOCK)
+    return start is None or unpickle.starts_a_pickle(start)  # if it is damaged, ``read`` says how
 
 
 def read(source: Source) -> Checkpoint:
@@ -48,8 +55,6 @@ def read(source: Source) -> Checkpoint:
 def _load(data: memoryview, stored_size: int, path: str | None) -> tuple[object, memoryview | None]:
     """What a pickle holds, and its record if we wrote it."""
     content = compression.decompressed(data, stored_size)
-    if content is not data and not unpickle.starts_a_pickle(content):
-        raise NoWeights("it is a compressed file with no pickle in it; unpack it first")
     ours = joblib.checked_record(content)
     return unpickle.loads_unpacked(content, stored_size, path), ours
 
@@ -68,6 +73,13 @@ def _in_act_archive(members: dict[str, memoryview], stored_size: int) -> Checkpo
 
 
 def _arrays(top: object) -> Checkpoint:
+    if isinstance(top, np.ndarray) and top.ndim == 1:
+        raise NoWeights(
+            f"it is one flat vector of {top.size:,} numbers; if those are weights, only the code that saved them "
+            "knows their names and shapes, so set them there and save the model"
+        )
+    if isinstance(top, np.ndarray):
+        raise NoWeights(f"it is a pickle of a single array of the shape {list(top.shape)}, with no name")
     if not isinstance(top, (dict, list, tuple)):
         raise NoWeights(f"it is a pickle of {_described(top)}, which holds no weights")
     if not top:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import json
-from os.path import dirname, join
+from os.path import dirname
 from typing import Any, Mapping
 
 from ...errors import CheckpointError
@@ -71,9 +71,9 @@ def _spec_fields(spec: Any) -> tuple[object, object, object, object]:
 def _trial_config(file: str) -> Mapping[str, Any]:
     for folder in (dirname(file), dirname(dirname(file))):
         with contextlib.suppress(*_UNREADABLE):
-            return objects.attributes(state_files.load(join(folder, "params.pkl")))
+            return objects.attributes(state_files.load(files.join(folder, "params.pkl")))
         with contextlib.suppress(*_UNREADABLE):
-            return objects.attributes(json.loads(bytes(files.read(join(folder, "params.json")))))
+            return objects.attributes(json.loads(bytes(files.read(files.join(folder, "params.json")))))
     return {}
 
 
@@ -89,6 +89,6 @@ def _of_pipeline(folder: str) -> Settings:
 
 
 def _constructor_call(folder: str) -> tuple[object, tuple[Any, ...], Mapping[str, Any]]:
-    saved = state_files.load(join(folder, "class_and_ctor_args.pkl"))
+    saved = state_files.load(files.join(folder, "class_and_ctor_args.pkl"))
     args, kwargs = saved["ctor_args_and_kwargs"]
     return saved["class"], args, kwargs

@@ -8,9 +8,11 @@
 from __future__ import annotations
 
 import re
-from os.path import basename, dirname, join, splitext
+from os.path import basename, dirname, splitext
 
 from ...storage import files
+from ...storage.files import join
+from ..parts import lfs
 from ..parts.source import Source
 
 MSGPACK_SUFFIXES = (".msgpack", ".msgpck")
@@ -64,7 +66,10 @@ def _is_state_file(file: str) -> bool:
     marked = any(files.is_file(join(dirname(file), marker)) for marker in _MARKERS)
     if suffix == ".pt":
         return marked and not files.head(file).startswith(b"PK")
-    return marked or suffix != ".pkl" or bool(_POLICY_STATE.match(files.head(file)))
+    if marked or suffix != ".pkl":
+        return True
+    head = files.head(file)
+    return bool(_POLICY_STATE.match(head)) or lfs.is_pointer(head)
 
 
 def single_files(folder: str) -> list[str]:

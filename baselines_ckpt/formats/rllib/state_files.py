@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...storage import files
+from ..parts import lfs
 from ..pickles import unpickle
 from . import layout
 
@@ -15,7 +15,7 @@ _NUMERIC = re.compile(r"[<>|][biufc]\d+")
 
 
 def load(file: str) -> Any:
-    data = files.read(file)
+    data = lfs.read(file)
     if not file.endswith(layout.MSGPACK_SUFFIXES):
         return unpickle.loads(data)
     import msgpack

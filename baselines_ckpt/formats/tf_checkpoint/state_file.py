@@ -39,7 +39,7 @@ def newest(path: str) -> list[str]:
     places = []
     for recorded in _paths(files.read_or_empty(path), _NEWEST):
         for name in _spellings(recorded):
-            places.append(os.path.join(folder, name))
+            places.append(files.join(folder, name))
     return places
 
 
@@ -49,7 +49,7 @@ def _spellings(recorded: str) -> list[str]:
 
 
 def check_replaceable(folder: str) -> None:
-    path = os.path.join(folder, NAME)
+    path = files.join(folder, NAME)
     atomic.check_replaceable(path)
     head = files.head(path) if files.is_file(path) else b""
     if head and not _starts_like_one(head):
@@ -59,7 +59,7 @@ def check_replaceable(folder: str) -> None:
 def add(prefix: str) -> None:
     """Make this the folder's newest save. Names are relative, so that the folder can move."""
     folder, name = os.path.split(prefix)
-    path = os.path.join(folder, NAME)
+    path = files.join(folder, NAME)
     with atomic.locked(path):
         before = files.read_or_empty(path)
         after = _appended(before, name) or _with_newest(before, folder, name)
@@ -103,7 +103,7 @@ def _with_newest(content: bytes, folder: str, name: str) -> bytes:
 def _still_there(folder: str, recorded: str) -> str | None:
     """The name under which to go on listing a save of either generation, unless it has been deleted."""
     for name in _spellings(recorded):
-        prefix = os.path.join(folder, name)
+        prefix = files.join(folder, name)
         # An absolute path in a copied folder leads to the original, which is not this folder's to list.
         if not os.path.isabs(name) and (files.is_file(prefix + ".index") or v1.exists(prefix)):
             return name

@@ -15,7 +15,7 @@ from typing import Callable, Iterable, Iterator
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
 from ...storage import atomic, files
-from ..parts import buffers
+from ..parts import buffers, lfs
 from . import bundle, meta_file, state_file, table, tensorflow, wire
 
 INDEX, META = ".index", ".meta"
@@ -36,7 +36,7 @@ def read(prefix: str) -> Checkpoint:
     while True:
         with files.watched(prefix + INDEX) as (index, was_replaced):
             try:
-                return decode(index, prefix, files.read, _data_files(prefix))
+                return decode(index, prefix, lfs.read, _data_files(prefix))
             except (CheckpointError, FileNotFoundError):
                 if not was_replaced():  # or else a writer has moved on, and so do we
                     raise

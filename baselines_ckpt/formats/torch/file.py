@@ -21,14 +21,11 @@ from . import plain, state_dict
 
 _RECORD = "archive/baselines_ckpt.json"  # torch wants every member in one folder, and calls it "archive" in a stream
 _NO_NAMES = "it holds no named tensors; save a module's state_dict()"
-_ZIP = re.compile(rb"(?s)PK\x03\x04.{26}[^/]*/data\.pkl")
 _BEFORE_ZIP = re.compile(rb"(?s)\x80.(\x95.{8})?\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19")  # torch before 1.6
 
 
 def recognises(source: Source) -> bool:
-    if _BEFORE_ZIP.match(source.head):
-        return True
-    return bool(_ZIP.match(source.head)) and archive.first_name(source.head).endswith(b"/data.pkl")
+    return bool(_BEFORE_ZIP.match(source.head)) or archive.first_name(source.head).partition(b"/")[2] == b"data.pkl"
 
 
 def read(source: Source) -> Checkpoint:

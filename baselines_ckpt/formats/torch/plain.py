@@ -34,8 +34,7 @@ def read(data: memoryview, stored_size: int) -> Checkpoint | None:
     """None unless the file is a zip of plain values and ordinary tensors."""
     if not archive.is_zip(data):
         return None
-    # Every member is in one folder, which is named after the file that torch first wrote.
-    members = {name.partition("/")[2]: content for name, content in archive.views(data, stored_size).items()}
+    members = archive.views(data, stored_size)
     if "data.pkl" not in members or bytes(members.get("byteorder", b"little")) != b"little":
         return None
     objects, others = state_dict.flattened(unpickle.loads(members["data.pkl"]), Inert)
