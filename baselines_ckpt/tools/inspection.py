@@ -56,7 +56,7 @@ def describe(weights: Checkpoint) -> Description:
         "network": network,
         "step": weights.step,
         "run": run.to_json() if run else None,
-        "play": play_command(run, weights.path) if run and weights.path else None,
+        "play": play_command(weights),
         "totals": _totals(tensors),
         "tensors": tensors,
         "left_out": list(weights.left_out),
