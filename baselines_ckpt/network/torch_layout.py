@@ -23,13 +23,14 @@ from . import operations as ops
 from .assembly import assemble
 from .errors import UnusableNetwork
 from .schema import Network
+from .weight_layouts import LSTM_PARAMETERS, from_torch, lstm_from_torch
 
 KEY = "torch_module"
 #: Where a running module has the same JSON.
 ATTRIBUTE = "_baselines_ckpt_origin"
 
-LSTM_PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _PARAMETERS = ("weight", "bias", *LSTM_PARAMETERS)
+lstm_variables = lstm_from_torch
 
 
 class Variable(NamedTuple):
@@ -82,6 +83,8 @@ def _variable(stored: Mapping[str, Any]) -> Variable:
     shape, dtype = tuple(stored["shape"]), np.dtype(stored["dtype"])
     if dtype.kind not in "biufc":
         raise ValueError(f"a variable of {dtype}")
+    if not all(type(length) is int and length >= 0 for length in shape):
+        raise ValueError(f"a variable of the shape {shape}")
     values = np.array(stored["values"], dtype).reshape(shape) if "values" in stored else None
     return Variable(shape, dtype, values)
 
@@ -221,7 +224,7 @@ class _Restorer:
         weight = self._get(layer + ".weight")
         for weight_name, bias_name in layers.WEIGHT_AND_BIAS:
             if self._network.scope + scope + weight_name in self._variables:
-                self._put(scope + weight_name, weight.transpose(2, 3, 1, 0) if weight.ndim == 4 else weight.T)
+                self._put(scope + weight_name, from_torch(weight))
                 self._put(scope + bias_name, self._get(layer + ".bias"))
                 return
 
@@ -233,7 +236,7 @@ class _Restorer:
     def _read_lstm(self, scope: str) -> None:
         layer = self._layer(scope)
         try:
-            variables = lstm_variables({name: self._get(f"{layer}.{name}") for name in LSTM_PARAMETERS})
+            variables = lstm_from_torch({name: self._get(f"{layer}.{name}") for name in LSTM_PARAMETERS})
         except PARSE_ERRORS:
             raise UnusableNetwork(f"the weights of {layer} do not make an LSTM") from None
         for name, array in variables.items():
@@ -300,14 +303,3 @@ class _Restorer:
             raise UnusableNetwork(f"the network uses {name} twice, and the module's two copies of it differ")
         self._written.add(name)
         self.arrays[name] = array
-
-
-def lstm_variables(parameters: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Baselines' variables for torch's LSTM, which has two biases, and the candidate before the output gate."""
-    input_gate, forget_gate, candidate, output_gate = np.split(np.arange(len(parameters["bias_ih"])), 4)
-    rows = np.concatenate([input_gate, forget_gate, output_gate, candidate])
-    return {
-        "wx": parameters["weight_ih"][rows].T,
-        "wh": parameters["weight_hh"][rows].T,
-        "b": (parameters["bias_ih"] + parameters["bias_hh"])[rows],
-    }

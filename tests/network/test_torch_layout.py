@@ -127,3 +127,11 @@ def test_a_malformed_record_is_refused(damage):
     weights = baselines_ckpt.Checkpoint({"pi.weight": np.ones((2, 4))}, {"torch_module": damage})
     with pytest.raises(CheckpointError, match="malformed"):
         baselines_ckpt.to_torch(weights)
+
+
+@pytest.mark.parametrize("length", [True, 1.0, -1, "1"])
+def test_a_recorded_shape_holds_only_counts(length):
+    saved = copy.deepcopy(baselines_ckpt.capture(baselines_ckpt.to_torch(source("ppo1 gaussian"))))
+    next(iter(saved.metadata["torch_module"]["variables"].values()))["shape"] = [length]
+    with pytest.raises(CheckpointError, match="malformed"):
+        read_policy(saved, Hints())
