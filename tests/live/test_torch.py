@@ -121,7 +121,6 @@ def test_extra_state_of_tensors_is_kept_in_the_form_that_torch_expects(tmp_path)
         (lambda: Remembers({1: torch.ones(1)}), "0._extra_state"),
         (lambda: Remembers({}), "0._extra_state"),
         (lambda: nn.Linear(2, 2, dtype=torch.bfloat16), "0.weight"),
-        (lambda: nn.LazyLinear(2), "0.weight"),
     ],
 )
 def test_what_cannot_be_kept_is_refused_by_name(tmp_path, module, name):
@@ -130,6 +129,37 @@ def test_what_cannot_be_kept_is_refused_by_name(tmp_path, module, name):
     assert not list(tmp_path.iterdir())
     with pytest.raises(CheckpointError, match=repr(name)):
         load(nn.Sequential(module()), capture(nn.Sequential(nn.Linear(2, 2))))
+
+
+def lazy_network():
+    return nn.Sequential(nn.LazyLinear(3), nn.LazyBatchNorm1d(), nn.LazyLinear(2))
+
+
+def test_a_lazy_module_is_filled_by_a_load_and_cannot_be_saved_before(tmp_path):
+    trained, module, batch = lazy_network(), lazy_network(), torch.randn(8, 4)
+    trained(batch)
+    with pytest.raises(CheckpointError, match=r"'0\.weight'"):
+        save(module, tmp_path / "policy.pt")
+    assert not list(tmp_path.iterdir())
+    load(module, capture(trained), only="0")
+    assert not module[0].has_uninitialized_params() and module[2].has_uninitialized_params()
+    load(module, capture(trained))
+    assert torch.equal(module.eval()(batch), trained.eval()(batch))
+
+
+def test_a_lazy_layer_refuses_another_number_of_outputs():
+    module = nn.LazyLinear(2)
+    with pytest.raises(CheckpointError, match=r"'bias' is float32\[5\], the model has float32\[2\]"):
+        load(module, capture(nn.Linear(4, 5)))
+    assert module.has_uninitialized_params()
+
+
+def test_torchrls_statistics_are_filled_by_a_load():
+    transforms = pytest.importorskip("torchrl.envs.transforms")
+    trained = transforms.ObservationNorm(torch.ones(3), torch.full((3,), 2.0), in_keys=["observation"])
+    module = transforms.ObservationNorm(in_keys=["observation"])
+    load(module, capture(trained))
+    assert module.initialized and module.scale.tolist() == [2, 2, 2]
 
 
 def test_a_capture_is_safe_from_later_training():

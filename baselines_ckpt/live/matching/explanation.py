@@ -99,4 +99,4 @@ def _without_optimizer_state(names: list[str]) -> list[str]:
 
 
 def _dtype_and_shape(item: np.ndarray | Slot) -> str:
-    return f"{item.dtype.name}{list(item.shape)}"
+    return "(lazy)" if isinstance(item, Slot) and item.lazy else f"{item.dtype.name}{list(item.shape)}"

@@ -64,7 +64,7 @@ def plan(
     _fill_target_networks(values, wanted)
     for name, array in values.items():
         slot = wanted[name]
-        values[name] = array.astype(slot.dtype, copy=False).reshape(slot.shape)
+        values[name] = array if slot.lazy else array.astype(slot.dtype, copy=False).reshape(slot.shape)
 
     warnings += explanation.warnings_for_absent([name for name in wanted if name not in values])
     if only is None:

@@ -14,6 +14,8 @@ class Slot(NamedTuple):
     dtype: np.dtype
     trainable: bool = True
     optional: bool = False
+    #: Whether it has no shape yet, and takes the shape and dtype of the first array that it gets.
+    lazy: bool = False
 
 
 def fits(array: np.ndarray, slot: Slot) -> bool:
@@ -21,7 +23,7 @@ def fits(array: np.ndarray, slot: Slot) -> bool:
     # The exact comparisons come first because they are much faster, and nearly always enough.
     same_dtype = array.dtype == slot.dtype or array.dtype.name == slot.dtype.name
     same_shape = array.shape == slot.shape or _squeezed(array.shape) == _squeezed(slot.shape)
-    return same_dtype and same_shape
+    return slot.lazy or (same_dtype and same_shape)
 
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:
