@@ -5,15 +5,18 @@ from __future__ import annotations
 import argparse
 import collections
 import sys
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from .. import formats
 from ..checkpoint import Checkpoint
+from ..compat.flags import rename_pair
 from ..errors import CheckpointError, printable
-from ..network import Hints
-from ..shim.flags import rename_pair
-from ..tools import bulk, conversion
-from . import arguments, export
+from ..tools import conversion
+from . import arguments
+from .hints import add_hints
+
+if TYPE_CHECKING:
+    from ..network import Hints
 
 ABOUT = "write a save in another format, bit for bit"
 EXAMPLE = "pong pong.ckpt"
@@ -31,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--like", metavar="OTHER_SAVE", help="give an unnamed list the names of this save")
     parser.add_argument("--recursive", action="store_true", help="convert a whole tree of runs into another folder")
     arguments.add_policy(parser)
-    export.add_hints(parser)
+    add_hints(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -71,6 +74,8 @@ def _editor(args: argparse.Namespace) -> Callable[[Checkpoint], Checkpoint]:
 
 def _convert_tree(args: argparse.Namespace) -> int:
     from tqdm import tqdm
+
+    from ..tools import bulk
 
     format = formats.chosen_format(args.destination, args.to)
     if format is None:

@@ -6,7 +6,6 @@ from typing import cast
 
 from ..errors import CheckpointError
 from ..protocols.tensorflow import Session
-from . import baselines, rllib, torch
 from .adapter import Adapter
 
 
@@ -17,9 +16,15 @@ def adapt(model: object, policy: str | None = None) -> Adapter:
     ancestry = {(base.__module__.partition(".")[0], base.__name__) for base in type(model).__mro__}
     packages = {package for package, _ in ancestry}
     if "ray" in packages:  # first, because RLlib's modules are torch modules too
+        from . import rllib
+
         return rllib.adapt(model, policy)
     if "torch" in packages:
+        from . import torch
+
         return torch.adapt(model)
+    from . import baselines
+
     if ("tensorflow", "BaseSession") in ancestry:
         return baselines.session_adapter(cast(Session, model))
     binding = baselines.binding_of(model)

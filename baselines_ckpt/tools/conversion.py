@@ -1,24 +1,24 @@
-"""Turn a save into another format."""
+"""Turn a save into another format.
+
+Moving arrays needs nothing about networks, so what does is imported where it is used.
+"""
 
 from __future__ import annotations
 
 import os
-from typing import Mapping, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
 from .. import formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
-from ..exporters import read_policy, targets
-from ..exporters.tensorflow_backend import binding, meta_graph
-from ..formats import tf_checkpoint
-from ..live import matching
-from ..network import Hints, roles
-from ..network.hints import HasSpaces
-from ..network.operations import Policy
+from ..formats import registry, tf_checkpoint
 from ..storage import files
-from .naming import named_like
+
+if TYPE_CHECKING:
+    from ..network.hints import HasSpaces, Hints
+    from ..network.operations import Policy
 
 # Names that other tools would take for their own formats. Baselines' users give joblib files any other name.
 _FOREIGN_SUFFIXES = (".h5", ".hdf5", ".keras", ".tflite", ".npy", ".mat", ".json", ".msgpack", ".gguf")
@@ -85,6 +85,8 @@ def hints_for(
             f"a {format} save holds no graph for --activation, --obs-shape, --env or --normalize to describe; "
             "leave them out, or add --to ckpt"
         )
+    from ..network import Hints
+
     return Hints.parse(activation, obs_shape, env, normalize)
 
 
@@ -99,6 +101,10 @@ def store(target: formats.Destination, weights: Checkpoint, hints: Hints | None,
 
 
 def _meta(weights: Checkpoint, hints: Hints | None) -> Meta:
+    from ..exporters import read_policy
+    from ..exporters.tensorflow_backend import binding, meta_graph
+    from ..network import Hints
+
     def recognise(arrays: Checkpoint) -> Policy:
         with np.errstate(all="ignore"):  # a save converts whatever its values are
             return read_policy(arrays, hints or Hints())
@@ -119,6 +125,9 @@ def _meta(weights: Checkpoint, hints: Hints | None) -> Meta:
 
 
 def _is_recognised(weights: Checkpoint) -> bool:
+    from ..exporters import read_policy
+    from ..network import Hints
+
     try:
         read_policy(weights, Hints())
     except CheckpointError:
@@ -131,8 +140,10 @@ def target_of(destination: PathLike, format: str | None) -> formats.Destination:
     target = formats.destination(destination, format)
     typed = files.expanded(destination)
     suffix = os.path.splitext(typed)[1].lower()
-    if files.is_folder(typed):
+    if not suffix or registry.with_suffix(suffix) or files.is_folder(typed):
         return target
+    from ..exporters import targets
+
     mismatch = f"{target.path} will be a {target.format} save, whatever its name says"
     if suffix in targets.suffixes():
         warn(f"{mismatch}; convert moves only weights, and `baselines-ckpt export` writes a network that runs")
@@ -147,6 +158,12 @@ def edited(
     if weights.left_out:
         names = ", ".join(map(repr, weights.left_out))
         warn(f"left out what is not a numeric array in {weights.path}: {names}")
+    if like is None and not rename and not policy_only:
+        return weights
+    from ..live import matching
+    from ..network import roles
+    from .naming import named_like
+
     if like is not None and not weights.named:
         weights = named_like(weights, like)
     if rename:

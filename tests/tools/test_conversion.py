@@ -15,7 +15,7 @@ from ..exporters import records, test_heads
 from ..exporters import tensorflow_runners as runners
 from ..network.rllib_answers import assert_acts_alike
 from ..network.test_rllib_recorded import recorded  # noqa: F401
-from ..support import assert_same, tensorflow_reads
+from ..support import assert_same, python, tensorflow_reads
 
 pytestmark = pytest.mark.filterwarnings("ignore:assuming that")
 
@@ -174,3 +174,11 @@ def test_a_tree_takes_the_flags(tmp_path, capsys):
     assert "policy.ckpt: Assuming that" in output and "other.ckpt: Its .meta holds the variables but no" in output
     assert cli.main([*command, "--activation", "relu", "--force"]) == 0
     records.check(runners.by_names(runners.restored(tmp_path / "out" / "policy.ckpt")), RECORDS["mlp relu"])
+
+
+def test_moving_arrays_loads_nothing_about_networks(tmp_path):
+    write(tmp_path / "m", {"w": np.ones(1)})
+    script = "import sys; from baselines_ckpt.cli import main; main(); print(*sys.modules)"
+    loaded = python("-c", script, "convert", tmp_path / "m", tmp_path / "m.npz").stdout.split()
+    parts = {name.split(".")[1] for name in loaded if name.startswith("baselines_ckpt.")}
+    assert "formats" in parts and not parts & {"network", "exporters", "live", "shim", "training"}
