@@ -71,6 +71,22 @@ def test_a_large_file_of_another_kind_is_not_read(start, message):
         tracemalloc.stop()
 
 
+def test_a_zip_of_very_many_files_is_not_called_damaged():
+    for count in (10, 200):
+        put("frames.zip", zipped({f"{number:060000}": "" for number in range(count)}))
+        with pytest.raises(NoWeights, match="zip archive"):
+            read("frames.zip")
+
+
+def test_a_zip_is_told_at_a_url_too():
+    memory = pytest.importorskip("fsspec").filesystem("memory")
+    memory.pipe({"/zips/m.zip": stable_baselines_zip(STOCK), "/zips/videos.zip": zipped({"a.mp4": "frames"})})
+    try:
+        assert_same(read("memory://zips"), SAMPLE)
+    finally:
+        memory.rm("/zips", recursive=True)
+
+
 def test_archives_beside_a_save_are_not_taken_for_saves():
     write("run/00001", SAMPLE)
     put("run/videos.zip", zipped({"a.mp4": "frames"}))

@@ -20,6 +20,7 @@ _SEAL_LABEL = b"baselines_ckpt crc32c "
 #: End an archive's comment, and so the file, with this. ``sealed`` then fills it in.
 BLANK_SEAL = _SEAL_LABEL + b"00000000"
 _NAME_LENGTH_AT, _NAME_AT = 26, 30  # in a member's header
+_USUAL_DIRECTORY = 1 << 17
 _MAX_DIRECTORY = 8 << 20  # room for some 100,000 members
 #: How the ``._NAME`` starts in which macOS keeps the attributes of ``NAME``, in archives and on foreign disks.
 TWIN_START = b"\0\x05\x16\x07"
@@ -44,12 +45,14 @@ def is_twin(name: str, content: bytes | memoryview) -> bool:
 
 def listing(path: str) -> dict[str, int] | None:
     """The size of each member, named as by ``views``, from the end of the file alone. None if that is damaged."""
-    size = files.time_and_size(path)[1]
+    tail = files.tail(path, _USUAL_DIRECTORY)
+    size = max(files.time_and_size(path)[1], len(tail))  # a web server may not tell
 
     def part(start: int, end: int) -> bytes:
         if size - start > _MAX_DIRECTORY:
             raise OverflowError
-        return files.tail(path, size - start)[: end - start] if start < end else b""
+        rest = files.tail(path, size - start) if size - start > len(tail) else tail[len(tail) - (size - start) :]
+        return rest[: max(end - start, 0)]
 
     try:
         with zipfile.ZipFile(_File(size, part)) as archive:
