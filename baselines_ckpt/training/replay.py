@@ -1,8 +1,8 @@
 """A replay buffer in a side file, written and read a block at a time, so that memory holds no second copy.
 
-The file is a series of records, each a length, that many bytes and their CRC-32C. The first is a JSON header. Each of
-the others is one block of rows, as an ``.npz`` without pickles. Consecutive observations share most of their frames, so
-a block holds each distinct frame once, and its rows hold indices.
+The file is a series of records. The first is a JSON header. Each of the others is one block of rows, as an ``.npz``
+without pickles. Consecutive observations share most of their frames, so a block holds each distinct frame once, and its
+rows hold indices.
 """
 
 from __future__ import annotations
@@ -10,21 +10,19 @@ from __future__ import annotations
 import io
 import json
 import os
-import struct
 from typing import Any, BinaryIO, Callable, Dict, Iterable, Iterator, NamedTuple
 
-import google_crc32c
 import numpy as np
 
 from ..errors import CheckpointError
 from ..storage import atomic, files
+from .framing import framed, read_record
 
 #: One entry of a buffer: an array or a number for each column.
 Row = Dict[str, Any]
 
 VERSION = 1
 _MAGIC = b"baselines_ckpt replay buffer\n"
-_LENGTH, _CRC = struct.Struct("<Q"), struct.Struct("<I")
 _BLOCK_BYTES = 16 << 20
 _BLOCK_ROWS = 4096
 _MAX_STACK = 16  # a longer last axis of an image is no stack of frames
@@ -48,10 +46,10 @@ def write(path: str, buffer: Buffer, run_id: str, step: int) -> None:
 
     def chunks() -> Iterator[bytes]:
         yield _MAGIC
-        yield from _record(json.dumps(header).encode())
+        yield from framed(json.dumps(header).encode())
         for block in _blocks(buffer.rows()):
-            yield from _record(_encode(block, buffer.observations))
-        yield from _record(b"")  # tells a whole file from one that was cut between two blocks
+            yield from framed(_encode(block, buffer.observations))
+        yield from framed(b"")  # tells a whole file from one that was cut between two blocks
 
     atomic.write(path, chunks())
 
@@ -79,28 +77,11 @@ def read_into(path: str, buffer: Buffer) -> None:
         raise CheckpointError(f"cannot read all of {path}: {error}") from error
 
 
-def _record(content: bytes) -> list[bytes]:
-    return [_LENGTH.pack(len(content)), content, _CRC.pack(google_crc32c.value(content))]
-
-
 def _records(file: BinaryIO) -> Iterator[bytes]:
     size = os.fstat(file.fileno()).st_size
-
-    def take(count: int) -> bytes:
-        if file.tell() + count > size:
-            raise ValueError("it is cut short")
-        return file.read(count)
-
-    if take(len(_MAGIC)) != _MAGIC:
+    if file.read(len(_MAGIC)) != _MAGIC:
         raise ValueError("it is no replay buffer")
-    while True:
-        (length,) = _LENGTH.unpack(take(_LENGTH.size))
-        content = take(length)
-        if take(_CRC.size) != _CRC.pack(google_crc32c.value(content)):
-            raise ValueError("it does not match its checksum")
-        if not content:
-            return
-        yield content
+    return iter(lambda: read_record(file, size), b"")
 
 
 def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -116,28 +97,56 @@ def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield block
 
 
+class _Frames:
+    """The distinct frames of one block."""
+
+    def __init__(self) -> None:
+        self.distinct: list[np.ndarray] = []
+        self._positions: dict[bytes, int] = {}
+        # One row's next observation is the very object that is the next row's observation. The block keeps both alive.
+        self._indices_by_id: dict[int, int | list[int]] = {}
+        self._last_stack, self._last_indices = np.empty(0), [0]
+
+    def indices_of(self, observation: object) -> int | list[int]:
+        if id(observation) not in self._indices_by_id:
+            array = np.asarray(observation)
+            is_stack = array.ndim >= 3 and array.shape[-1] <= _MAX_STACK
+            self._indices_by_id[id(observation)] = self._indices_of_stack(array) if is_stack else self._index_of(array)
+        return self._indices_by_id[id(observation)]
+
+    def _indices_of_stack(self, stack: np.ndarray) -> list[int]:
+        indices = self._last_indices[1:] if _is_one_frame_on(stack, self._last_stack) else []
+        indices += [self._index_of(stack[..., index]) for index in range(len(indices), stack.shape[-1])]
+        self._last_stack, self._last_indices = stack, indices
+        return indices
+
+    def _index_of(self, frame: np.ndarray) -> int:
+        frame = frame.copy()  # on a strided view, older NumPy's `tobytes` takes ten times as long as this
+        index = self._positions.setdefault(frame.tobytes(), len(self.distinct))
+        if index == len(self.distinct):
+            self.distinct.append(frame)
+        return index
+
+
+def _is_one_frame_on(stack: np.ndarray, before: np.ndarray) -> bool:
+    """Frames are interleaved in memory, so comparing two stacks whole is far quicker than taking one apart."""
+    if stack.shape != before.shape or not stack.dtype == before.dtype == np.uint8:  # equal floats can differ in bits
+        return False
+    depth = stack.shape[-1]
+    differs = stack.ravel()[:-1] != before.ravel()[1:]
+    differs[depth - 1 :: depth] = False  # the new frame
+    return not differs.any()
+
+
 def _encode(block: list[Row], observations: tuple[str, ...]) -> bytes:
-    frames: list[np.ndarray] = []
-    positions: dict[bytes, int] = {}
-
-    def position_of(frame: np.ndarray) -> int:
-        position = positions.setdefault(frame.tobytes(), len(frames))
-        if position == len(frames):
-            frames.append(frame)
-        return position
-
-    def indices_of(observation: np.ndarray) -> int | list[int]:
-        if observation.ndim >= 3 and observation.shape[-1] <= _MAX_STACK:
-            return [position_of(frame) for frame in np.moveaxis(observation, -1, 0)]
-        return position_of(observation)
-
+    frames = _Frames()
     columns: dict[str, Any] = {}
     for name in block[0]:
         if name in observations:
-            columns[name] = np.array([indices_of(np.asarray(row[name])) for row in block], np.int32)
+            columns[name] = np.array([frames.indices_of(row[name]) for row in block], np.int32)
         else:
             columns[name] = np.array([row[name] for row in block])
-    columns[_FRAMES] = np.array(frames)
+    columns[_FRAMES] = np.array(frames.distinct)
     if any(column.dtype.hasobject for column in columns.values()):
         raise CheckpointError("the replay buffer holds other things than numbers")
     content = io.BytesIO()

@@ -1,5 +1,6 @@
 import os
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,14 @@ def transitions(count, size=12):
     ]
 
 
+def nearly_following():
+    """Each stack would be one frame on from the last, but for one value at the start or the end."""
+    stacks = [row["before"] for row in transitions(5)]
+    stacks[1][0, 0, 0] ^= 1
+    stacks[3][-1, -1, 2] ^= 1
+    return [{"before": stack, "after": stack} for stack in stacks]
+
+
 def buffer_of(rows, observations=OBSERVATIONS):
     return replay.Buffer(lambda: rows, rows.append, [4], observations)
 
@@ -28,10 +37,12 @@ def buffer_of(rows, observations=OBSERVATIONS):
     [
         [],
         transitions(5000),
+        transitions(9)[::-2] + transitions(9),
+        nearly_following(),
         [{"before": n, "after": n + 1} for n in range(5)],
         [{"before": np.full((1, 3), n / 3), "after": np.full((1, 3), np.nan)} for n in range(5)],
     ],
-    ids=["empty", "images", "discrete", "vectors"],
+    ids=["empty", "images", "episodes", "one pixel off", "discrete", "vectors"],
 )
 def test_rows_come_back_exactly(tmp_path, rows):
     replay.write(str(tmp_path / "r"), buffer_of(rows), "id", 7)
@@ -75,3 +86,11 @@ def test_objects_are_never_pickled(tmp_path):
     with pytest.raises(CheckpointError, match="other things than numbers"):
         replay.write(str(tmp_path / "r"), buffer_of([{"action": object()}], ()), "id", 0)
     assert not os.listdir(tmp_path)
+
+
+def test_a_file_of_version_1_is_read():
+    rows = []
+    replay.read_into(str(Path(__file__).parents[1] / "data" / "logs" / "version1.replay"), buffer_of(rows))
+    expected = transitions(3, size=2)
+    assert len(rows) == 3
+    assert all(np.array_equal(row[name], other[name]) for row, other in zip(rows, expected) for name in other)
