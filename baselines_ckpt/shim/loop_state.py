@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import collections
-from typing import Any, Iterable
+import math
+from typing import Any, Iterable, Sequence
 
 import numpy as np
 
@@ -51,6 +52,34 @@ def write(loop: Loop, paths: Iterable[str], state: State) -> None:
 def _lacks_its_moments(path: str, state: State) -> bool:
     """Adam's bias correction must start over with its moments, which a save of the policy only leaves out."""
     return path.endswith(".t") and path[: -len("t")] + "m" not in state.arrays
+
+
+class Moments:
+    """Sums up a list that only grows, at the cost of its new items alone."""
+
+    def __init__(self) -> None:
+        self._length = self._count = 0
+        self._sum = self._sum_of_squares = 0.0
+
+    def of(self, items: Sequence[object]) -> dict[str, float]:
+        if len(items) < self._length:  # a fork clears it
+            self._length, self._count, self._sum, self._sum_of_squares = 0, 0, 0.0, 0.0
+        new = np.array(items[self._length :], np.float64)
+        self._length += len(new)
+        self._count += new.size
+        self._sum += float(new.sum())
+        self._sum_of_squares += float(np.square(new).sum())
+        mean = self._sum / max(self._count, 1)
+        variance = self._sum_of_squares / max(self._count, 1) - mean * mean
+        return {"length": self._length, "mean": mean, "std": math.sqrt(max(variance, 0))}
+
+
+def stand_ins(length: int, mean: float, std: float, shape: tuple[int, ...]) -> list[np.ndarray]:
+    """A list with these moments, whose items are only three arrays."""
+    pairs, odd = divmod(length, 2)
+    distance = std * math.sqrt(length / (2 * pairs)) if pairs else 0
+    below, middle, above = (np.full(shape, mean + offset) for offset in (-distance, 0, distance))
+    return [below, above] * pairs + [middle] * odd
 
 
 def to_json(value: Any) -> Any:

@@ -113,6 +113,21 @@ def test_off_policy_runs_end_bit_for_bit_as_if_never_stopped(tmp_path, algorithm
     assert_same(read(tmp_path / "stopped"), read(tmp_path / "straight"))
     key = {"deepq": "episodes", "ddpg": "total/steps", "her": "train/episode"}[algorithm]
     assert column(tmp_path / "logs", key) == column(tmp_path / "straight-logs", key) != []
+    if algorithm == "ddpg":  # its averages are over the whole run
+        for name in ("return", "return_std", "episode_steps", "actions_mean", "actions_std", "Q_mean"):
+            expected = column(tmp_path / "straight-logs", f"rollout/{name}")
+            assert column(tmp_path / "logs", f"rollout/{name}") == pytest.approx(expected, rel=1e-4, abs=1e-6)
+
+
+def test_ddpg_that_does_not_train_keeps_the_tensors_that_it_loads(tmp_path):
+    start("ddpg", tmp_path / "m", 50)
+    with new_graph():
+        learn("ddpg", 0, seed=1, load_path=tmp_path / "m").save(tmp_path / "loaded")
+    start("ddpg", tmp_path / "m", 50).save(tmp_path / "finished")
+    variables = {name: value for name, value in read(tmp_path / "m").items() if not name.startswith("optimizer/")}
+    assert any(name.startswith("param_noise_actor/") for name in variables)
+    assert_same(read(tmp_path / "loaded"), variables)
+    assert_same(read(tmp_path / "finished"), variables)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 from typing_extensions import Protocol
 
 from ...protocols.tensorflow import Session, Tensor
+from ...training.learner import State
 from ...training.replay import Buffer, Row
 from .. import loop_state
 from ..loops import Loop, Skip
@@ -15,6 +16,8 @@ from ..views import View
 from .base import Algorithm
 
 _COLUMNS = ("observations0", "actions", "rewards", "observations1", "terminals1")
+#: Despite their names, these lists are never cleared. The logged means and deviations are over the whole run.
+_AVERAGED = ("epoch_episode_rewards", "epoch_episode_steps", "epoch_actions", "epoch_qs")
 
 
 class _Memory(Protocol):
@@ -40,7 +43,6 @@ class Ddpg(Algorithm):
     builds_model = "ddpg.ddpg_learner:DDPG.initialize"
     pause = "ddpg.ddpg_learner:DDPG.step"
     takes_load_path = False
-    loads_when_built = True
     network_arguments = ("network", "normalize_observations", "normalize_returns")
     state_paths = (
         "episodes",
@@ -51,6 +53,18 @@ class Ddpg(Algorithm):
         *loop_state.of_mpi_adam("agent.actor_optimizer", "agent.critic_optimizer"),
     )
     clock = "start_time"
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        super().__init__(arguments)
+        self._moments = {name: loop_state.Moments() for name in _AVERAGED}
+
+    @property
+    def loads_when_built(self) -> bool:  # type: ignore[override]
+        """Before its first epoch ddpg draws its noisy actor from the actor. With no epoch left, the saved one stays."""
+        if self.arguments.get("total_timesteps") is None:
+            return True
+        steps_per_epoch: int = self.arguments["nb_epoch_cycles"] * self.arguments["nb_rollout_steps"]
+        return self.first_step // steps_per_epoch < self.total // steps_per_epoch
 
     @staticmethod
     def view(model: _Agent) -> View:
@@ -69,6 +83,23 @@ class Ddpg(Algorithm):
         cycles = self.arguments["nb_epoch_cycles"]
         epochs_done, cycles_done = divmod(self.passes_done(self.arguments["nb_rollout_steps"]), cycles)
         return [Skip(range(loop["nb_epochs"]), epochs_done), Skip(range(cycles), cycles_done)]
+
+    def state(self, loop: Loop, ended: bool) -> State:
+        state = super().state(loop, ended)
+        for name, moments in self._moments.items():
+            if name in loop:
+                state.values[name] = moments.of(loop[name])
+        return state
+
+    def restore(self, loop: Loop, state: State) -> None:
+        super().restore(loop, state)
+        envs = len(loop["obs"])
+        shapes = {"epoch_actions": (envs, loop["nb_actions"]), "epoch_qs": (envs, 1)}
+        for name in _AVERAGED:
+            if name in loop and name in state.values:
+                saved = state.values[name]
+                length = min(saved["length"], self.first_step * envs)
+                loop[name][:0] = loop_state.stand_ins(length, saved["mean"], saved["std"], shapes.get(name, ()))
 
     def replay_buffer(self, loop: Loop) -> Buffer:
         memory: _Memory = loop["agent.memory"]
