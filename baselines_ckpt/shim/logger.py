@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TextIO
+import threading
+from typing import Callable, ContextManager, Mapping, TextIO
 
 from typing_extensions import Protocol
+
+from ..training.logs import Position
 
 
 class _Writer(Protocol):
@@ -15,20 +18,53 @@ class _Writer(Protocol):
     file: TextIO
     keys: list[str]
     step: int
+    writekvs: Callable[[Mapping[str, object]], None]
+
+
+class _Table:
+    """Follows the writer of progress.csv, so that another thread never meets that file half rewritten."""
+
+    def __init__(self, writer: _Writer, columns_lock: ContextManager[object]) -> None:
+        self._writer, self._write, self._columns_lock = writer, writer.writekvs, columns_lock
+        self.position = Position(0)
+        self.note(0)
+        writer.writekvs = self._write_row
+
+    def note(self, new_lines: int) -> None:
+        file = self._writer.file
+        columns = ",".join(self._writer.keys).encode(file.encoding)
+        self.position = Position(_place_in(file), columns, self.position.rows + new_lines)
+
+    def _write_row(self, row: Mapping[str, object]) -> None:
+        lines = 1 + sum(str(value).count("\n") for value in row.values())
+        if row.keys() - self._writer.keys:
+            with self._columns_lock:
+                self._write(row)
+                self.note(lines)
+        else:
+            self._write(row)
+            self.note(lines)
 
 
 class OpenLogs:
     def __init__(self, folder: str, writers: list[_Writer]) -> None:
         self.folder = os.path.abspath(folder)
         self._writers = writers
+        self._columns_lock = threading.RLock()
+        self._tables: dict[str, _Table] = {}
 
     @classmethod
     def current(cls) -> OpenLogs | None:
         """None if Baselines logs to no folder."""
-        logger = sys.modules.get("baselines.logger")
-        if logger is None or not logger.get_dir():
+        module = sys.modules.get("baselines.logger")
+        if module is None or not module.get_dir():
             return None
-        return cls(logger.get_dir(), logger.Logger.CURRENT.output_formats)
+        logger = module.Logger.CURRENT
+        if not hasattr(logger, "open_logs"):
+            logger.open_logs = cls(module.get_dir(), logger.output_formats)
+            logger.open_logs.positions()  # begins to follow the tables, while no other thread can be asking
+        logs: OpenLogs = logger.open_logs
+        return logs
 
     @property
     def tensorboard_step(self) -> int:
@@ -40,12 +76,37 @@ class OpenLogs:
             if hasattr(writer, "step"):
                 writer.step = step
 
+    def positions(self) -> dict[str, Position]:
+        positions = {}
+        for name, writer in self._writers_of_files().items():
+            if hasattr(writer, "keys") and name not in self._tables:
+                self._tables[name] = _Table(writer, self._columns_lock)
+            positions[name] = self._tables[name].position if name in self._tables else Position(_place_in(writer.file))
+        return positions
+
+    def keeping_columns(self) -> ContextManager[object]:
+        return self._columns_lock
+
     def reopen(self, name: str) -> None:
+        writer = self._writers_of_files().get(name)
+        if writer is None:
+            return
+        writer.file.seek(0, os.SEEK_END)
+        if name in self._tables:
+            with open(os.path.join(self.folder, name), encoding=writer.file.encoding) as file:
+                columns = file.readline().rstrip("\n")
+            writer.keys = columns.split(",") if columns else []
+            self._tables[name].note(0)
+
+    def _writers_of_files(self) -> dict[str, _Writer]:
+        writers = {}
         for writer in self._writers:
             path = getattr(getattr(writer, "file", None), "name", None)
-            if os.path.basename(str(path)) != name:
-                continue
-            if hasattr(writer, "keys"):
-                writer.file.seek(0)
-                writer.keys = writer.file.readline().rstrip("\n").split(",")
-            writer.file.seek(0, os.SEEK_END)
+            if isinstance(path, str) and path.endswith((".csv", ".json", ".txt")) and not writer.file.closed:
+                writers[os.path.basename(path)] = writer
+        return writers
+
+
+def _place_in(file: TextIO) -> int:
+    """Not its size, as a second job may have emptied it, nor ``tell``, which is for one thread. Writers all flush."""
+    return os.lseek(file.fileno(), 0, os.SEEK_CUR)

@@ -3,6 +3,7 @@
 import csv
 import os
 import shlex
+import shutil
 import signal
 import sys
 import types
@@ -185,7 +186,7 @@ def test_logs_of_the_first_release_go_on(tmp_path):
     main("ppo2", 40, *flags)
     saved = baselines_ckpt.read(tmp_path / "m")
     baselines_ckpt.write(tmp_path / "m", baselines_ckpt.Checkpoint(saved, {"algorithm": "ppo2", "step": 40}))
-    (tmp_path / "logs" / ".logs-at-last-save.tar").unlink()
+    shutil.rmtree(tmp_path / "logs" / ".logs-copy")
     main("ppo2", 80, *flags)
     with open(tmp_path / "logs" / "progress.csv") as file:
         assert [row["misc/total_timesteps"] for row in csv.DictReader(file)] == ["20", "40", "60", "80"]
