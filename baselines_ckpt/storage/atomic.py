@@ -136,7 +136,7 @@ def rename(new_names: Mapping[str, str], marker: str) -> None:
         else:
             for folder, _, names in files.walk(path):
                 for name in names:
-                    file = os.path.join(folder, name)
+                    file = files.join(folder, name)
                     copies[file] = new_path + file[len(path) :]
     for file in sorted(copies, key=lambda file: file.endswith(marker)):
         remote.copy(file, copies[file])

@@ -16,8 +16,8 @@ from ..errors import CheckpointError
 from . import files, scratch
 
 # Some network and virtual file systems can neither lock a file nor sync a folder. Saving there must still work.
-# NFS gives EBADF for a lock on a file that is open only for reading.
-_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL, errno.EBADF)
+# NFS gives EBADF for a lock on a file that is open only for reading. On macOS, ENOTSUP is not EOPNOTSUPP.
+_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.EBADF)
 
 #: The lock files that this process has open, and the thread that each belongs to.
 _open_locks: dict[BinaryIO, int] = {}

@@ -1,46 +1,37 @@
-"""Files at URLs, through fsspec, which is imported only here and only once a URL is used.
-
-A file that is not there raises FileNotFoundError, as on a disk. Every other failure is ``Unreachable``, which is no
-OSError, so that no caller can take a dropped connection for an empty folder or a damaged save.
-"""
+"""Files at URLs. A missing one raises FileNotFoundError, and every other failure is ``Unreachable``."""
 
 from __future__ import annotations
 
 import contextlib
 import errno
 import os
+import shutil
 import tempfile
 import threading
-from typing import Any, BinaryIO, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, BinaryIO, Callable, Iterator, Mapping, NamedTuple, TypeVar
 
-from typing_extensions import Protocol
+from ..errors import CheckpointError, Unreachable, warn
+from . import backends, scratch, time_limit, uploads, urls
+from .backends import Backend
 
-from ..errors import CheckpointError, Unreachable, install_advice
-from . import scratch, urls
+Result = TypeVar("Result")
 
-_EXTRAS = {"s3": ("s3fs", "s3"), "s3a": ("s3fs", "s3"), "gs": ("gcsfs", "gcs"), "gcs": ("gcsfs", "gcs")}
-# These show an upload only once it is whole, and have no folders to make. Any other backend gets a rename.
-_OBJECT_STORES = (*_EXTRAS, "az", "abfs", "abfss")
 _TIME_KEYS = ("LastModified", "mtime", "updated", "last_modified", "created")
+# What the backends tell of a file that changes when it is replaced, and not when it is read.
+_VERSION_KEYS = (*_TIME_KEYS, "size", "ETag", "etag", "generation", "ino", "fileId", "modificationTime", "modify")
+_READ_ATTEMPTS = 10
+# An object store's backend fetches this much in one request, which sees one version.
+_ONE_REQUEST_BYTES = 5 * time_limit.MEGABYTE
+# What the time limit allows for when a web server does not tell a file's size.
+_UNTOLD_BYTES = 100 * time_limit.MEGABYTE
 
 #: The local file that holds what is staged for each URL.
 _staged: dict[str, str] = {}
 #: The thread that is writing each URL.
 _writers: dict[str, int] = {}
 _writer_left = threading.Condition()
-
-
-class _FileSystem(Protocol):
-    def info(self, path: str) -> Mapping[str, Any]: ...
-    def ls(self, path: str, detail: bool) -> Sequence[Mapping[str, Any]]: ...
-    def cat_file(self, path: str, start: int | None = None, end: int | None = None) -> bytes: ...
-    def get_file(self, path: str, local: str) -> None: ...
-    def put_file(self, local: str, path: str) -> None: ...
-    def cp_file(self, path: str, new_path: str) -> None: ...
-    def mv(self, path: str, new_path: str) -> None: ...
-    def rm_file(self, path: str) -> None: ...
-    def makedirs(self, path: str, exist_ok: bool) -> None: ...
-    def invalidate_cache(self) -> None: ...
+#: The URLs of which a change was given up on, and may yet take effect.
+_in_doubt: set[str] = set()
 
 
 class Status(NamedTuple):
@@ -50,47 +41,25 @@ class Status(NamedTuple):
     modified: int
 
 
-def _backend(url: str) -> tuple[_FileSystem, str]:
-    """The file system of a URL, and the URL's path in it."""
-    scheme = urls.scheme(url)
-    options = {"use_listings_cache": False} if scheme in _OBJECT_STORES else {}
-    try:
-        from fsspec.core import url_to_fs
-
-        system, path = url_to_fs(urls.with_secrets(url), **options)
-    except ImportError as error:
-        if scheme not in _EXTRAS:
-            raise Unreachable(f"{url} needs fsspec and its backend for {scheme}:// ({error}); install them") from None
-        package, extra = _EXTRAS[scheme]
-        raise Unreachable(f"{url} needs {package} ({error}); {install_advice(extra)}") from None
-    if urls.password(url) and scheme in _OBJECT_STORES:
-        raise Unreachable(f"{scheme}:// takes no keys in the URL; put them in the backend's own configuration")
-    system.invalidate_cache()  # another machine may have written since the last listing
-    return system, path
-
-
-@contextlib.contextmanager
-def _access(verb: str, url: str) -> Iterator[tuple[_FileSystem, str]]:
-    """The backends' errors have no common base. None is chained, as a traceback would show the URL's secrets."""
-    try:
-        yield _backend(url)
-    except CheckpointError:
-        raise
-    except Exception as error:
-        if isinstance(error, FileNotFoundError) and verb != "write":
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), url) from None
-        reason = urls.without_secrets(f"{type(error).__name__}: {error}", url)
-        raise Unreachable(f"cannot {verb} {url} ({reason}); check the URL, the network and your credentials") from None
-
-
 def status(url: str) -> Status | None:
     """None if nothing has this name."""
     try:
-        with _access("reach", url) as (system, path):
-            details = system.info(path)
+        _, details = _find(Backend("reach", url))
     except FileNotFoundError:
         return None
     return Status(details["type"] == "directory", details.get("size") or 0, _nanoseconds(details))
+
+
+def _find(backend: Backend) -> tuple[str, Mapping[str, Any]]:
+    """The path that holds the URL's content just now, and its details."""
+    paths = [backend.path]
+    if uploads.may_step_aside(backend):
+        paths += [scratch.previous(backend.path), backend.path]  # again, as the writer may have finished meanwhile
+    for path in paths:
+        details = backend.details(path)
+        if details is not None:
+            return path, details
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), backend.url)
 
 
 def _nanoseconds(details: Mapping[str, Any]) -> int:
@@ -105,57 +74,99 @@ def _nanoseconds(details: Mapping[str, Any]) -> int:
 
 def listing(folder: str) -> dict[str, bool]:
     """Each name in a folder, and whether it is a folder too. The backend joins the pages of a long listing."""
+    backend = Backend("list", folder)
     try:
-        with _access("list", folder) as (system, path):
-            entries = system.ls(path, detail=True)
+        entries = backend.call("ls", backend.path, detail=True, size=uploads.LISTING_BYTES)
     except FileNotFoundError:
-        _check_bucket(folder)
+        if backend.is_object_store:
+            _check_bucket(urls.root(folder))
         raise
     names = {}
     for entry in entries:
         inner = entry["name"].strip("/")
-        if inner != path.strip("/"):  # the empty object by which a web console marks a folder
-            names[inner.rpartition("/")[2]] = entry["type"] == "directory"
+        if inner != backend.path.strip("/"):  # the empty object by which a web console marks a folder
+            name = inner.rpartition("/")[2]
+            stepped_aside = uploads.may_step_aside(backend) and scratch.PREVIOUS.fullmatch(name)
+            names[stepped_aside["name"] if stepped_aside else name] = entry["type"] == "directory"
     return names
 
 
 def _check_bucket(url: str) -> None:
     """A mistyped bucket must not look like a folder that has no saves yet."""
-    if urls.scheme(url) not in _OBJECT_STORES:
-        return
-    with _access("reach", urls.root(url)) as (system, bucket):
+    bucket = Backend("reach", url)
+    try:
+        # Without the right to read a bucket's own details, gcsfs has none for an empty one. It can still list it.
+        if bucket.details(bucket.path) is None:
+            bucket.call("ls", bucket.path, detail=True)
+    except FileNotFoundError:
+        raise Unreachable(f"there is no bucket {url}; check its name, or create it") from None
+    except backends.Forbidden:  # credentials are often good for one prefix only
+        pass
+
+
+def _one_version(backend: Backend, fetch: Callable[[str, int], Result]) -> Result:
+    """Call ``fetch`` with the file's path and size until no writer has replaced the file meanwhile.
+
+    The backends fetch a file in ranges, and would join those of two versions without a word.
+    """
+    for _ in range(_READ_ATTEMPTS):
+        path, details = _find(backend)
+        size = _UNTOLD_BYTES if details.get("size") is None else details["size"]
         try:
-            system.info(bucket)
-        except FileNotFoundError:
-            raise Unreachable(f"there is no bucket {urls.root(url)}; check its name, or create it") from None
-        except PermissionError:  # credentials are often good for one prefix only
-            pass
+            result = fetch(path, size)
+        except backends.Unanswered:
+            raise
+        except (Unreachable, FileNotFoundError):
+            if _is_unchanged(backend, path, details):
+                raise
+            continue
+        in_one_request = backend.scheme in urls.WEB or (backend.is_object_store and size <= _ONE_REQUEST_BYTES)
+        if in_one_request or _is_unchanged(backend, path, details):
+            return result
+    raise Unreachable(f"cannot read {backend.url}, as it was replaced during each of {_READ_ATTEMPTS} tries; try later")
+
+
+def _is_unchanged(backend: Backend, path: str, before: Mapping[str, Any]) -> bool:
+    now = backend.details(path)
+    return now is not None and all(now.get(key) == before.get(key) for key in _VERSION_KEYS)
 
 
 def read(url: str) -> bytes:
-    with _access("read", url) as (system, path):
-        return system.cat_file(path)
+    backend = Backend("read", url)
+    return _one_version(backend, lambda path, size: backend.call("cat_file", path, size=size))
 
 
 def read_part(url: str, size: int, from_end: bool = False) -> bytes:
-    with _access("read", url) as (system, path):
-        length = system.info(path).get("size")
-        if length is None or length <= size:  # S3 refuses any range of an empty object
-            content = system.cat_file(path)
-        else:
-            start = length - size if from_end else 0
-            content = system.cat_file(path, start=start, end=start + size)
-    return content[-size:] if from_end else content[:size]  # a plain web server ignores a range
+    backend = Backend("read", url)
+
+    def fetch(path: str, length: int) -> bytes:
+        if length <= size or length == _UNTOLD_BYTES:  # S3 refuses any range of an empty object
+            return bytes(backend.call("cat_file", path, size=length))
+        start = length - size if from_end else 0
+        sent = length if backend.scheme in urls.WEB else size  # a plain web server ignores a range
+        return bytes(backend.call("cat_file", path, start=start, end=start + size, size=sent))
+
+    content = _one_version(backend, fetch)
+    return content[-size:] if from_end else content[:size]
 
 
 @contextlib.contextmanager
 def downloaded(url: str) -> Iterator[BinaryIO]:
-    with tempfile.TemporaryDirectory(prefix="baselines_ckpt-") as folder:
+    backend = Backend("read", url)
+    with _temporary_folder() as folder:
         local = os.path.join(folder, "download")
-        with _access("read", url) as (system, path):
-            system.get_file(path, local)
+        _one_version(backend, lambda path, size: backend.call("get_file", path, local, size=size))
         with open(local, "rb") as file:
             yield file
+
+
+@contextlib.contextmanager
+def _temporary_folder() -> Iterator[str]:
+    folder = tempfile.mkdtemp(prefix="baselines_ckpt-")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)  # Windows keeps a file that a stuck call has open
 
 
 @contextlib.contextmanager
@@ -178,7 +189,7 @@ def locked(url: str) -> Iterator[None]:
 @contextlib.contextmanager
 def staged(url: str) -> Iterator[str]:
     """The local file to fill for ``commit``. fsspec's own file objects would publish half a save after an error."""
-    with tempfile.TemporaryDirectory(prefix="baselines_ckpt-") as folder:
+    with _temporary_folder() as folder:
         _staged[url] = os.path.join(folder, "upload")
         try:
             yield _staged[url]
@@ -191,33 +202,53 @@ def commit(url: str, staged_as: str) -> None:
 
 
 def upload(local: str, url: str) -> None:
-    if urls.scheme(url) in urls.WEB:
-        raise Unreachable(f"cannot write {url}, as {urls.scheme(url)}:// is only read; name a bucket or a local path")
-    with _access("write", url) as (system, path):
-        if urls.scheme(url) in _OBJECT_STORES:
-            system.put_file(local, path)
-        else:
-            partial, _ = scratch.names(path, "partial")
-            system.makedirs(os.path.dirname(path), exist_ok=True)
-            system.put_file(local, partial)
-            system.mv(partial, path)
+    with _changing("write", url) as backend:
+        uploads.send(local, backend)
 
 
 def copy(source: str, url: str) -> None:
     """From a local file, or from another URL of the same backend."""
     if not urls.is_url(source):
         upload(source, url)
-    elif urls.scheme(url) in _OBJECT_STORES:
-        with _access("write", url) as (system, path):
-            system.cp_file(_backend(source)[1], path)
-    else:
-        with downloaded(source) as file:
-            upload(file.name, url)
+        return
+    original = Backend("read", source)
+    # Azure's backend only starts a copy, and a zonal bucket of Google's makes none.
+    if original.is_object_store and original.scheme not in backends.AZURE:
+        path, details = _find(original)
+        with contextlib.suppress(backends.Unsupported), _changing("write", url) as backend:
+            backend.call("cp_file", path, backend.path, size=details["size"])
+            return
+    with downloaded(source) as file:
+        upload(file.name, url)
 
 
 def discard(url: str) -> None:
-    with contextlib.suppress(FileNotFoundError), _access("delete", url) as (system, path):
-        system.rm_file(path)
+    with _changing("delete", url) as backend:
+        if uploads.may_step_aside(backend):
+            uploads.delete(backend, scratch.previous(backend.path))
+        uploads.delete(backend, backend.path)
+
+
+@contextlib.contextmanager
+def _changing(verb: str, url: str) -> Iterator[Backend]:
+    """A request that has reached a store cannot be called back, so the change after one without an answer warns."""
+    if urls.scheme(url) in urls.WEB:
+        raise Unreachable(f"cannot {verb} {url}, as {urls.scheme(url)}:// is only read; name a bucket or a local path")
+    backend = Backend(verb, url)
+    try:
+        yield backend
+    except FileNotFoundError as error:
+        raise Unreachable(f"cannot {verb} {url} ({error.strerror}); check the URL") from None
+    except backends.Unanswered:
+        if backend.is_object_store or verb == "delete":  # or else the next upload leaves it nothing to rename
+            _in_doubt.add(url)
+        raise
+    if url in _in_doubt and verb == "write":
+        _in_doubt.discard(url)
+        warn(
+            f"{url} is written, but an earlier change to it got no answer. If the store still carries that out, it "
+            "undoes this one; save once more, or under another name"
+        )
 
 
 def _forget_in_child() -> None:

@@ -18,7 +18,7 @@ import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError, formats, read, write
 
-from ..support import FORMATS, environment, tensorflow_reads
+from ..support import FORMATS, environment, python, tensorflow_reads
 
 fcntl = pytest.importorskip("fcntl")
 each_format = pytest.mark.parametrize("format", FORMATS)
@@ -183,6 +183,21 @@ def test_a_file_system_without_locks_or_links_still_saves(tmp_path):
             store(tmp_path, "ckpt", number)
     assert generation(read(tmp_path)) == 2
     assert_tidy(tmp_path, "ckpt")
+
+
+def test_a_share_of_macos_without_locks_still_saves(tmp_path):
+    """There, and not on Linux, the error for that has a number of its own."""
+    script = """if True:
+        import errno, fcntl, sys
+        errno.ENOTSUP, errno.EOPNOTSUPP = 45, 102
+        def refuse(file, operation):
+            raise OSError(45, "Operation not supported")
+        fcntl.flock = refuse
+        from tests.storage.test_atomic import store
+        store(sys.argv[1], "joblib", 1)
+    """
+    python("-c", script, tmp_path)
+    assert generation(read(tmp_path / "m")) == 1
 
 
 def test_a_link_is_followed_and_the_mode_kept_as_in_a_plain_write(tmp_path):
