@@ -2,8 +2,7 @@
 
 from ..errors import CheckpointError
 
-# The remedies that most of them end with.
-USE_TF2ONNX = "for a custom network, convert its .meta with tf2onnx as docs/export.md shows"
+# The remedy that many of them end with.
 SAVE_IT_AGAIN = "load it into its model and save it with baselines_ckpt, which records the network"
 
 
@@ -12,4 +11,4 @@ class UnusableNetwork(CheckpointError):
 
 
 class UnknownNetwork(UnusableNetwork):
-    """A network of the user's own. ``recognise`` adds the next step, which depends on the kind of save."""
+    """A network of the user's own. ``recognise`` adds the remedy, which depends on the family of the save."""

@@ -15,7 +15,7 @@ import numpy as np
 from typing_extensions import Protocol, runtime_checkable
 
 from ..protocols.tensorflow import Operation, Tensor
-from . import formulas, heads, layers, records
+from . import formulas, heads, layers, records, scopes
 from .layers import Layer, Layers, Pair, Residual, ScopedLayer
 from .patterns import Match, Op, constant, match, operation_type, source
 from .schema import OTHER_ACTIONS, UNREADABLE_GRAPH, ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
@@ -289,10 +289,10 @@ def _padding(op: Operation) -> str:
 
 
 def layer_scope(found: Match) -> str:
-    scopes = {_scope_of(variable.op.name) for variable in found.variables.values()}
-    if len(scopes) != 1:
+    names = {_scope_of(variable.op.name) for variable in found.variables.values()}
+    if len(names) != 1:
         raise Custom("a layer with variables from several scopes")
-    return scopes.pop()
+    return names.pop()
 
 
 def _scope_of(name: str) -> str:
@@ -322,11 +322,4 @@ def _with_common_scope(network: Network) -> Network:
 
 
 def _relative_to(scope: str, branch: Layers) -> Layers:
-    relative = []
-    for layer in branch:
-        if isinstance(layer, ScopedLayer):
-            layer = dataclasses.replace(layer, scope=layer.scope[len(scope) :])
-        elif isinstance(layer, Residual):
-            layer = Residual(_relative_to(scope, layer.layers))
-        relative.append(layer)
-    return tuple(relative)
+    return scopes.renamed(branch, lambda name: name[len(scope) :])

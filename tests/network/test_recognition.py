@@ -7,6 +7,7 @@ from baselines_ckpt import Checkpoint, CheckpointError, network
 from baselines_ckpt.network import Hints, summarise
 from baselines_ckpt.network.roles import policy_part
 from tests.exporters import records
+from tests.support import python
 
 RECORDS = records.everything()
 SMALL = [name for name, record in RECORDS.items() if len(record["inputs"]["shape"]) < 3] + ["old deepq cnn"]
@@ -162,3 +163,16 @@ def test_an_lstm_inside_a_residual_block_has_its_state():
     weights = ours("a2c lstm", shared=[["residual", [lstm]]], observation={"shape": [6], "dtype": "float32"})
     policy = recognise(weights.replace({**weights, "a2c_model/pi/lstm/wx": np.ones((6, 24))}))
     assert [port.name for port in policy.inputs] == ["obs", "state", "mask"]
+
+
+SUMMARISE = """
+import sys
+from baselines_ckpt import Checkpoint, network
+assert network.summarise(Checkpoint({"ppo2_model/vf/w": [[0.0]]})).algorithm == "ppo2"
+for module in ("rllib", "stable_baselines", "stable_baselines3", "her", "baselines.by_graph"):
+    assert "baselines_ckpt.network.recognisers." + module not in sys.modules, module
+"""
+
+
+def test_a_summary_loads_only_the_recogniser_of_its_save():
+    python("-c", SUMMARISE)

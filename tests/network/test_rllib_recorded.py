@@ -134,7 +134,7 @@ def test_a_policy_that_has_lost_its_filter_is_refused(tmp_path):
 
 def test_a_custom_model_is_refused_by_its_config_or_by_its_variables(recorded):
     weights = read(recorded(TF + "appo")[0])
-    with pytest.raises(CheckpointError, match="have no default_policy/mask/kernel"):
+    with pytest.raises(CheckpointError, match="default models: these variables are left over: default_policy/mask/k"):
         recognise(weights.replace({**weights, "default_policy/mask/kernel": np.ones((3, 3))}), Hints())
     weights.metadata["rllib"]["custom_model"] = "masked"
     with pytest.raises(CheckpointError, match="custom model"):

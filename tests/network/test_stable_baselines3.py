@@ -35,6 +35,7 @@ CASES = {
     "ddpg": (sb3.DDPG, "MlpPolicy", VECTOR, FORCE, OFF, {}),
     "td3 goal": (sb3.TD3, "MultiInputPolicy", GOAL, FORCE, OFF, {}),
     "sac": (sb3.SAC, "MlpPolicy", VECTOR, FORCE, OFF, {}),
+    "sac fixed entropy": (sb3.SAC, "MlpPolicy", VECTOR, FORCE, {**OFF, "ent_coef": 0.1}, {}),
     "sac sde": (sb3.SAC, "MlpPolicy", VECTOR, FORCE, {**OFF, "use_sde": True}, {}),
 }
 
@@ -103,4 +104,12 @@ def test_code_of_ones_own_is_named_and_never_run(tmp_path):
 
     _, path = saved("ppo", tmp_path, features_extractor_class=Mine)
     with pytest.raises(CheckpointError, match=r"features extractor is a class of its own.*torch\.onnx"):
+        baselines_ckpt.export(path, tmp_path / "m.onnx")
+
+
+def test_a_default_policy_that_was_given_another_layer_is_refused(tmp_path):
+    model, path = saved("ppo", tmp_path)
+    model.policy.mlp_extractor.policy_net.extend([torch.nn.Dropout(), torch.nn.Linear(5, 5)])
+    model.save(path)
+    with pytest.raises(CheckpointError, match=r"left over: mlp_extractor\.policy_net\.5\.weight.*torch\.onnx"):
         baselines_ckpt.export(path, tmp_path / "m.onnx")

@@ -12,7 +12,7 @@ from ..errors import UnknownNetwork, UnusableNetwork
 from ..hints import Hints
 from ..layers import ScopedLayer
 from ..schema import CONCATENATION, OTHER_ACTIONS, Network, UntracedNetwork
-from . import baselines
+from .baselines.models import Guess
 from .results import Recognition, Summary
 
 
@@ -33,23 +33,19 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
         reason += " (if they are MultiDiscrete or MultiBinary, name the env with --env)"
     if network.custom == CONCATENATION and isinstance(hints.observation_space, spaces.MultiDiscrete):
         return None
-    left_over = baselines.describe_left_over(weights)
+    left_over = Guess(weights, Hints()).variables.describe_left_over()
     if left_over:
         reason += f", and {left_over}"
     raise UnknownNetwork(reason)
 
 
 def summarise(weights: Checkpoint) -> Summary:
-    algorithm = weights.metadata.get("algorithm")
-    return Summary(algorithm if isinstance(algorithm, str) else None, "custom" if _is_custom(weights) else None)
-
-
-def _is_custom(weights: Checkpoint) -> bool:
     try:
         network = records.recorded(weights.metadata)
     except UnusableNetwork:
-        return False
-    return isinstance(network, UntracedNetwork) and network.custom is not None
+        return Summary()
+    is_custom = isinstance(network, UntracedNetwork) and network.custom is not None
+    return Summary(network="custom" if is_custom else None)
 
 
 def _present_scope(network: Network, arrays: Checkpoint) -> str:

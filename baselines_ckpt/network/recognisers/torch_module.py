@@ -15,24 +15,20 @@ SAVE_THE_MODULE = (
 )
 
 
-def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
-    if torch_layout.KEY in weights.metadata:
-        origin = torch_layout.Origin.from_json(weights.metadata[torch_layout.KEY])
-        policy = torch_layout.restore(origin, weights)
-        return Recognition(policy.network, policy.arrays, algorithm=origin.algorithm)
-    if torch_layout.is_state_dict(weights):
+def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
+    if torch_layout.KEY not in weights.metadata:
         raise UnusableNetwork(
             f"it is a bare state dict of torch, which does not tell its network; {SAVE_THE_MODULE}; "
             "export any other module with torch.onnx.export"
         )
-    return None
+    origin = torch_layout.Origin.from_json(weights.metadata[torch_layout.KEY])
+    policy = torch_layout.restore(origin, weights)
+    return Recognition(policy.network, policy.arrays, algorithm=origin.algorithm)
 
 
 def summarise(weights: Checkpoint) -> Summary:
     try:
         recognition = recognise(weights, Hints())
     except UnusableNetwork:
-        return Summary()
-    if recognition is None:
         return Summary()
     return Summary(recognition.algorithm, baselines.summarise(Checkpoint(recognition.arrays)).network)

@@ -6,28 +6,41 @@ import re
 
 from .... import spaces
 from ....checkpoint import Checkpoint
-from ... import heads, roles
+from ... import encoding, heads, roles, scopes
 from ...hints import Hints
-from ...layers import ACTIVATIONS, Layer
+from ...layers import ACTIVATIONS, Layers
+from ..variables import MAX_LISTED, TensorFlowVariables
 from .networks import CLIP, LayerReader
-from .variables import Variables, counted
 
-# A variable that only one kind of model has. The group is the model's scope.
-_LANDMARKS = {
-    "deepq": r"(.*?)q_func/.*",
-    "ddpg": r"(.*?)actor/dense/kernel",
-    "ppo1": r"(.*)pol/final/kernel",
-    "old ppo1": r"(.*)polfinal/(?:w|kernel)",
-    "old acktr": r"(|.*/)pi/mean/w",
-    "actor-critic": r"(.*)(?:vf|q)/w",
-}
-MAX_LISTED = 20  # names in one message
+# A name that gives each algorithm away. The first that occurs in a save counts.
+_ALGORITHMS = [
+    (r"(^|/)ppo2_model/", "ppo2"),
+    (r"(^|/)a2c_model/", "a2c"),
+    (r"(^|/)acer_model/", "acer"),
+    (r"(^|/)acktr_model/", "acktr"),
+    (r"^pi/mean/w$", "acktr"),
+    (r"(^|/)q_func/", "deepq"),
+    (r"(^|/)main/pi/", "her"),
+    (r"^actor/(dense|mlp_fc0)/", "ddpg"),
+    (r"^adversary/", "gail"),
+    (r"^pi/pi/", "trpo_mpi"),
+    (r"^pi/(pol|logits)", "ppo1"),
+]
+# Neither acting nor judging a state uses these.
+_UNUSED = r"(^|/)(ret_rms/\w+|eps|param_noise_scale|param_noise_threshold|global_step|stepsize)$"
 
 DISCRETE = "the action space is Discrete"
 OLD_ACKTR = (
     "you do what acktr of 2017 did outside its network: join each standardised observation to the one before it, "
     "and stretch actions from [-1, 1] to the bounds"
 )
+
+
+def likely_algorithm(weights: Checkpoint) -> str | None:
+    for pattern, algorithm in _ALGORITHMS:
+        if any(re.search(pattern, name) for name in weights):
+            return algorithm
+    return None
 
 
 class Guess:
@@ -37,16 +50,28 @@ class Guess:
     """
 
     def __init__(self, weights: Checkpoint, hints: Hints) -> None:
-        self.variables = Variables(roles.policy_part(weights))
-        self.layers = LayerReader(self.variables, hints.activation)
+        algorithm = likely_algorithm(weights)
+        subject = "it" if algorithm is None else f"it looks like a save of {algorithm}, but"
+        otherwise = f"{subject} is not one of Baselines' networks"
+        self.variables = TensorFlowVariables(roles.policy_part(weights), otherwise, _UNUSED)
+        self.assumptions: list[str] = []
+        self.layers = LayerReader(self.variables, hints.activation, self.assumptions)
         self.head: heads.Head | None = None
-        self.shared: list[Layer] = []
-        self.policy: list[Layer] = []
-        self.value: list[Layer] | None = None
+        self.shared: Layers = ()
+        self.policy: Layers = ()
+        self.value: Layers | None = None
 
-        self._hints = hints
+        self._action_space = hints.action_space
         self._scopes: tuple[str, ...] = ()  # what the names of the model's variables start with
-
+        # A variable that only one kind of model has, and what reads that model. The group is the model's scope.
+        self._landmarks = {
+            r"(.*?)q_func/.*": self._deepq,
+            r"(.*?)actor/dense/kernel": self._ddpg,
+            r"(.*)pol/final/kernel": self._ppo1,
+            r"(.*)polfinal/(?:w|kernel)": self._ppo1,
+            r"(|.*/)pi/mean/w": self._old_acktr,
+            r"(.*)(?:vf|q)/w": self._actor_critic,
+        }
         self._vec_normalize()
         self._read_model()
 
@@ -56,36 +81,30 @@ class Guess:
         if self.head is None or not 0 < len(names) <= MAX_LISTED:
             return
         for name in names:
-            is_landmark = any(re.fullmatch(landmark, name) for landmark in _LANDMARKS.values())
+            is_landmark = any(re.fullmatch(landmark, name) for landmark in self._landmarks)
             if is_landmark or (roles.role(name) == roles.NORMALISATION and not name.startswith("adversary/")):
                 return
-        self.variables.take("", *names)
-        self.variables.assume(f"the policy does not use {', '.join(names)}")
+        self.variables.take_if_present("", *names)
+        self.assumptions.append(f"the policy does not use {', '.join(names)}")
 
     def _vec_normalize(self) -> None:
-        arrays = self.variables.arrays
-        scopes = [name[: -len("mean")] for name in arrays if re.fullmatch(r"(.*/)?ob_rms/mean", name)]
-        if len(scopes) == 1 and self.variables.take(scopes[0], "mean", "std", "count"):
-            unscoped = {"ob_rms/" + name: arrays[scopes[0] + name] for name in ("mean", "std")}
-            self.variables.arrays = arrays.replace({**arrays, **unscoped})
+        saved = self.variables.saved
+        found = [name[: -len("mean")] for name in saved if re.fullmatch(r"(.*/)?ob_rms/mean", name)]
+        if len(found) == 1 and self.variables.take_if_present(found[0], "mean", "std", "count"):
+            self.variables.keep("ob_rms", mean=saved[found[0] + "mean"], std=saved[found[0] + "std"])
 
     def _read_model(self) -> None:
-        readers = {
-            "deepq": self._deepq,
-            "ddpg": self._ddpg,
-            "ppo1": self._ppo1,
-            "old ppo1": self._old_ppo1,
-            "old acktr": self._old_acktr,
-            "actor-critic": self._actor_critic,
-        }
-        for kind, landmark in _LANDMARKS.items():
-            for name in self.variables.arrays:
+        for landmark, read in self._landmarks.items():
+            for name in self.variables.saved:
                 found = re.fullmatch(landmark, name)
                 if found:
                     scope = found[1]
                     self._scopes = (scope,) if scope else ("pi/", "vf/", "q/", "q_func/", "actor/", "pol")
-                    readers[kind](scope)
+                    read(scope)
                     return
+
+    def _ignore(self, scope: str) -> None:
+        self.variables.take_if_present("", *[name for name in self.variables.left_over if name.startswith(scope)])
 
     def _actor_critic(self, scope: str) -> None:
         standardisation = self.layers.running_moments(scope)
@@ -105,47 +124,36 @@ class Guess:
         self.head = self._distribution(scope + "pi/")
 
     def _ppo1(self, scope: str) -> None:
+        # Until 2018 its branches had no scopes of their own: polfc1, vffc1 and so on.
+        has_scopes = scope + "pol/final/kernel" in self.variables.saved
+        policy, value = (scope + "pol/", scope + "vf/") if has_scopes else (scope + "pol", scope + "vf")
         self.layers.name = "mlp"
         self.shared = self.layers.running_moments(scope + "obfilter/")
-        self.policy = self._ppo1_branch(scope + "pol/")
-        self.value = self._ppo1_branch(scope + "vf/")
-        self.head = self._distribution(scope + "pol/")
-
-    def _old_ppo1(self, scope: str) -> None:
-        """Until 2018 its branches had no scopes of their own: polfc1, vffc1 and so on."""
-        self.layers.name = "mlp"
-        self.shared = self.layers.running_moments(scope + "obfilter/")
-        self.policy = self._ppo1_branch(scope + "pol")
-        self.value = self._ppo1_branch(scope + "vf")
-        self.head = self._distribution(scope)
+        self.policy = self._ppo1_branch(policy)
+        self.value = self._ppo1_branch(value)
+        self.head = self._distribution(policy if has_scopes else scope)
 
     def _old_acktr(self, scope: str) -> None:
-        critic = [name for name in self.variables.left_over if name.startswith(scope + "vf/")]
-        self.variables.take("", *critic)  # it also takes the time and the action's distribution, and is not exported
+        self._ignore(scope + "vf/")  # it also takes the time and the action's distribution, and is not exported
         self.layers.name = "mlp"
-        hidden = self.variables.present(counted(scope + "pi/h", start=1))
+        hidden = self.variables.present(scopes.counted(scope + "pi/h", start=1))
         self.policy = self.layers.hidden_layers(scope + "pi/", hidden, default="tanh")
         self.policy += self.layers.dense(scope + "pi/mean/")
         self.head = self._distribution(scope + "pi/")
-        self.variables.assume(OLD_ACKTR)
+        self.assumptions.append(OLD_ACKTR)
 
-    def _ppo1_branch(self, scope: str) -> list[Layer]:
-        hidden = self.variables.present(counted(scope + "fc", start=1))
+    def _ppo1_branch(self, scope: str) -> Layers:
+        hidden = self.variables.present(scopes.counted(scope + "fc", start=1))
         return self.layers.hidden_layers(scope, hidden, default="tanh") + self.layers.dense(scope + "final/")
 
     def _distribution(self, scope: str) -> heads.Head:
-        if self.variables.take(scope, "logstd"):
+        if self.variables.take_if_present(scope, "logstd"):
             return heads.Gaussian(scope + "logstd")
-        space = self._hints.action_space
-        if isinstance(space, spaces.Box):
+        if isinstance(self._action_space, spaces.Box):
             return heads.GaussianMean()
-        if isinstance(space, spaces.MultiDiscrete):
-            return heads.MultiCategorical(space.sizes)
-        if isinstance(space, spaces.MultiBinary):
-            return heads.Bernoulli()
-        if space is None:
-            self.variables.assume(DISCRETE)
-        return heads.Categorical()
+        if self._action_space is None:
+            self.assumptions.append(DISCRETE)
+        return encoding.head_for_choices(self._action_space)
 
     def _deepq(self, scope: str) -> None:
         scope += "q_func/"
@@ -159,15 +167,14 @@ class Guess:
         self.head = heads.Dueling() if self.value else heads.QValues()
 
     def _ddpg(self, scope: str) -> None:
-        critic = [name for name in self.variables.left_over if name.startswith(scope + "critic/")]
-        self.variables.take("", *critic)  # it judges actions, not states, and is not exported
+        self._ignore(scope + "critic/")  # it judges actions, not states, and is not exported
         self.shared = self.layers.running_moments(scope + "obs_rms/")
         if not self.shared:
-            self.shared = [CLIP]
-            self.variables.assume("observations are clipped to [-5, 5]")
+            self.shared = (CLIP,)
+            self.assumptions.append("observations are clipped to [-5, 5]")
         self.policy = self.layers.network(scope + "actor/")
         # Before September 2018 the actor had no network, and this stack also held its hidden layers.
         self.policy += self.layers.stack(scope + "actor/", "dense", default="relu")
-        self.policy.append(ACTIVATIONS["tanh"])
+        self.policy += (ACTIVATIONS["tanh"],)
         self.layers.name = self.layers.name or "mlp"
         self.head = heads.Deterministic()

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from .... import spaces
-from ... import heads
-from ...errors import UnusableNetwork
+from ... import encoding, heads
+from ...errors import UnknownNetwork, UnusableNetwork
 from ...layers import Dense, Expectation, Layers
-from ...schema import ActionBounds
+from ...schema import ActionBounds, Network
 from .config import Config
-from .model import USE_RLLIB, Model, Output, Variables
+from .model import Model, Output, Variables
 
 WITHOUT_NOISE = "its noisy layers should act on their mean weights, though RLlib always adds noise to them"
 _Q_LEARNING = ("DQN", "SimpleQ", "R2D2")
@@ -20,46 +20,34 @@ _SAC_LOGSTD_RANGE = (-5.0, 2.0)
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-class Acting(NamedTuple):
-    """The fields of a Network from its branches on."""
-
-    head: heads.Head
-    policy: Layers
-    value: Layers | None
-    bounds: ActionBounds | None = None
-    rescale: bool = False
-    clip: bool = False
-
-
 def is_q_learning(config: Config) -> bool:
     return config.algorithm in _Q_LEARNING or config.has("dueling")
 
 
-def describe(model: Model, variables: Variables, config: Config) -> Acting:
+def with_head(network: Network, model: Model, variables: Variables, config: Config) -> Network:
+    """The network of a model, which so far takes its outputs for logits, with the head that RLlib gives it."""
     space = config.space("action_space") if config.has("action_space") else config.hints.action_space
     if isinstance(space, spaces.Discrete) and space.start:
         config.assume("you add the start of the action space to each action")
     if model.output is Output.Q_VALUES:
-        return _q_values(model, variables, config)
-    if isinstance(space, spaces.Discrete):
-        return Acting(heads.Categorical(), model.policy, model.value)
-    if isinstance(space, spaces.MultiDiscrete):
-        return Acting(heads.MultiCategorical(space.sizes), model.policy, model.value)
+        return _q_values(network, model, variables, config)
+    if isinstance(space, (spaces.Discrete, spaces.MultiDiscrete)):
+        return replace(network, head=encoding.head_for_choices(space))
     if isinstance(space, spaces.Box) and space.dtype.startswith("float"):
-        return _gaussian(model, space, variables, config)
+        return _gaussian(network, model, space, variables, config)
 
     if space is not None or config.has("action_space"):
-        raise UnusableNetwork(
-            f"it is an RLlib policy whose actions are not Discrete, MultiDiscrete or a Box of floats; {USE_RLLIB}"
-        )
+        raise UnknownNetwork("it is an RLlib policy whose actions are not Discrete, MultiDiscrete or a Box of floats")
     if model.free_logstd is not None or model.output is Output.SAC_DISTRIBUTION:
         config.assume("actions are continuous (--env)")
-        return _gaussian(model, None, variables, config)
+        return _gaussian(network, model, None, variables, config)
     config.assume("actions are Discrete (--env)")
-    return Acting(heads.Categorical(), model.policy, model.value)
+    return network
 
 
-def _gaussian(model: Model, space: spaces.Box | None, variables: Variables, config: Config) -> Acting:
+def _gaussian(
+    network: Network, model: Model, space: spaces.Box | None, variables: Variables, config: Config
+) -> Network:
     # RLlib began to normalise all actions at about the time that it began to save their space.
     by_default = config.has("action_space") or model.is_module or model.output is Output.SAC_DISTRIBUTION
     normalises = config.is_on("normalize_actions", by_default)
@@ -71,7 +59,7 @@ def _gaussian(model: Model, space: spaces.Box | None, variables: Variables, conf
     is_sac = model.output is Output.SAC_DISTRIBUTION
     if is_sac and normalises and not model.is_module:
         if model.free_logstd is not None:
-            raise UnusableNetwork(f"it is a SAC policy with free_log_std; {USE_RLLIB}")
+            raise UnknownNetwork("it is a SAC policy with free_log_std")
         head = heads.SquashedGaussian(*_SAC_LOGSTD_RANGE)
     elif model.free_logstd is not None:
         scope = variables.keep("free", logstd=np.clip(model.free_logstd, -limit, limit)[np.newaxis])
@@ -83,35 +71,31 @@ def _gaussian(model: Model, space: spaces.Box | None, variables: Variables, conf
         head = heads.SplitGaussian(-limit, limit)
 
     if space is None:
-        return Acting(head, model.policy, model.value, rescale=normalises)
+        return replace(network, head=head, rescale_actions=normalises)
     low, high = np.clip([space.low, space.high], -_LARGEST_FLOAT32, _LARGEST_FLOAT32)
     clips = not normalises and config.is_on("clip_actions", not by_default)
     if not space.is_bounded and not clips:
-        return Acting(head, model.policy, model.value)
-    return Acting(head, model.policy, model.value, ActionBounds.from_arrays(low, high), normalises, clips)
+        return replace(network, head=head)
+    bounds = ActionBounds.from_arrays(low, high)
+    return replace(network, head=head, action_bounds=bounds, rescale_actions=normalises, clip_actions=clips)
 
 
-def _q_values(model: Model, variables: Variables, config: Config) -> Acting:
+def _q_values(network: Network, model: Model, variables: Variables, config: Config) -> Network:
+    policy, space = model.policy, config.space("action_space")
     atoms = int(config.number("num_atoms", 1))
     if atoms > 1:
-        expectation = Expectation(atoms, config.number("v_min", -10.0), config.number("v_max", 10.0))
         # The new API stack adds the same value to all the logits of a softmax, which changes nothing.
-        if model.value is None or model.is_module:
-            return Acting(heads.QValues(), (*model.policy, expectation), None)
-        return Acting(
-            heads.QValues(), (*_dueling_logits(model.policy, model.value, atoms, variables), expectation), None
-        )
-
-    if model.value is not None:
-        return Acting(heads.Dueling(), model.policy, model.value)
-    space = config.space("action_space")
-    if config.is_on("dueling") and isinstance(space, spaces.Discrete) and not model.policy:
+        if model.value is not None and not model.is_module:
+            policy = _dueling_logits(policy, model.value, atoms, variables)
+        policy += (Expectation(atoms, config.number("v_min", -10.0), config.number("v_max", 10.0)),)
+    elif model.value is not None:
+        return replace(network, head=heads.Dueling())
+    elif config.is_on("dueling") and isinstance(space, spaces.Discrete) and not policy:
         # Without hiddens, torch's two streams are both empty, so each output is its own action's state value.
         last = [layer for layer in model.shared if isinstance(layer, Dense)][-1:]
         if last and variables.weight_of(last[0]).shape[1] == space.n:
-            mixing = 2 * np.eye(space.n) - 1 / space.n
-            return Acting(heads.QValues(), (variables.dense("dueling", mixing, np.zeros(space.n)),), None)
-    return Acting(heads.QValues(), model.policy, None)
+            policy = (variables.new_dense("dueling", 2 * np.eye(space.n) - 1 / space.n, np.zeros(space.n)),)
+    return replace(network, head=heads.QValues(), policy=policy, value=None)
 
 
 def _dueling_logits(advantages: Layers, value: Layers, atoms: int, variables: Variables) -> Layers:
@@ -127,14 +111,14 @@ def _dueling_logits(advantages: Layers, value: Layers, atoms: int, variables: Va
         elif one == other:  # an activation
             layers += (one,)
         else:
-            raise UnusableNetwork(f"it is a distributional DQN with layer norm; {USE_RLLIB}")
+            raise UnknownNetwork("it is a distributional DQN with layer norm")
 
     if outputs % atoms:
         raise UnusableNetwork(f"it has {outputs} outputs for distributions of {atoms} atoms")
     actions = outputs // atoms
     centring = np.kron(np.eye(actions) - 1 / actions, np.eye(atoms))
     adding_value = np.tile(np.eye(atoms), actions)
-    return (*layers, variables.dense("dueling", np.vstack([centring, adding_value]), np.zeros(outputs)))
+    return (*layers, variables.new_dense("dueling", np.vstack([centring, adding_value]), np.zeros(outputs)))
 
 
 def _side_by_side(one: Dense, other: Dense, variables: Variables, same_input: bool) -> Dense:
@@ -146,4 +130,4 @@ def _side_by_side(one: Dense, other: Dense, variables: Variables, same_input: bo
     else:
         weight = np.block([[left, np.zeros_like(right)], [np.zeros_like(left), right]])
     bias = np.concatenate([variables.arrays[one.scope + "b"], variables.arrays[other.scope + "b"]])
-    return variables.dense(one.scope + "and_value", weight, bias)
+    return variables.new_dense(one.scope + "and_value", weight, bias)

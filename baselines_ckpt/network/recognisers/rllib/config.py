@@ -7,10 +7,9 @@ from typing import Any, Mapping, NamedTuple
 from .... import spaces
 from ....formats.parts.buffers import PARSE_ERRORS
 from ....formats.rllib import settings
-from ...errors import UnusableNetwork
+from ...errors import UnknownNetwork, UnusableNetwork
 from ...hints import Hints
 from ...layers import ACTIVATIONS, Activation, Layers, Pair
-from .model import USE_RLLIB
 
 _DEPRECATED = -1  # the value of an option that RLlib has retired
 _MAX_NUMBER = 10**8
@@ -46,8 +45,7 @@ class Config:
         self.algorithm = self.text("algorithm")
 
     def assume(self, clause: str) -> None:
-        if clause not in self.assumptions:
-            self.assumptions.append(clause)
+        self.assumptions.append(clause)
 
     def has(self, name: str) -> bool:
         return name in self._settings
@@ -99,7 +97,7 @@ class Config:
                 return (ACTIVATIONS["silu"],)
             if function in ACTIVATIONS:
                 return (ACTIVATIONS[function],)
-        raise UnusableNetwork(f"it is an RLlib policy with the activation {name!r}, which export lacks; {USE_RLLIB}")
+        raise UnknownNetwork(f"it is an RLlib policy with the activation {name!r}, which export lacks")
 
     def fcnet_activation(self, default: str = "tanh") -> Layers:
         """That of the old API stack's fully connected model, which also applies it to the ``post_fcnet_hiddens``."""

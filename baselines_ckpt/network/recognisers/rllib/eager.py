@@ -9,10 +9,10 @@ from typing import Iterator, Sequence
 
 import numpy as np
 
-from ...errors import UnusableNetwork
+from ... import weight_layouts
+from ...errors import UnknownNetwork
 from . import actions
 from .config import Config
-from .model import USE_RLLIB
 
 _DEFAULT_HIDDENS = [256, 256]
 _WITHOUT_VARIABLES = ""  # a layer that only reshapes or joins
@@ -20,23 +20,19 @@ _WITHOUT_VARIABLES = ""  # a layer that only reshapes or joins
 
 def named(arrays: Sequence[np.ndarray], config: Config) -> dict[str, np.ndarray]:
     if not config.is_on("has_config") or len(arrays) == 1:
-        raise UnusableNetwork(
-            f"it is an RLlib policy whose weights have no names, and no config names them; {USE_RLLIB}"
-        )
+        raise UnknownNetwork("it is an RLlib policy whose weights have no names, and no config names them")
     if config.is_on("noisy"):
-        raise UnusableNetwork(f"it is an RLlib policy with noisy layers in eager TensorFlow; {USE_RLLIB}")
+        raise UnknownNetwork("it is an RLlib policy with noisy layers in eager TensorFlow")
     is_image = any(array.ndim == 4 for array in arrays)
     if config.is_on("_enable_rl_module_api"):
         names = list(_module_names(config, is_image))
-        arrays = [_in_torch_layout(array) for array in arrays]
+        arrays = [weight_layouts.to_torch(array) for array in arrays]
     else:
         names = list(_model_names(config, is_image))
 
     is_sac = config.algorithm == "SAC"
     if len(arrays) < len(names) or (len(arrays) > len(names) and not is_sac):
-        raise UnusableNetwork(
-            f"it has {len(arrays)} arrays where RLlib's default model would have {len(names)}; {USE_RLLIB}"
-        )
+        raise UnknownNetwork(f"it has {len(arrays)} arrays where RLlib's default model would have {len(names)}")
     by_name = dict(zip(names, arrays))
     if is_sac:  # its critics follow, which acting does without
         by_name["log_alpha"] = arrays[-1]
@@ -131,7 +127,3 @@ def _module_names(config: Config, is_image: bool) -> Iterator[str]:
 def _torch_variables(stem: str, count: int) -> Iterator[str]:
     for layer in _numbered(stem, count, first=0):
         yield from [f"{layer}.weight", f"{layer}.bias"]
-
-
-def _in_torch_layout(array: np.ndarray) -> np.ndarray:
-    return array.transpose(3, 2, 0, 1) if array.ndim == 4 else array.T

@@ -2,59 +2,52 @@
 
 from __future__ import annotations
 
-import re
-
 from ...layers import Layers, Lstm
 from .config import Config
 from .model import Model, Output, Variables
 
 # Target networks, SAC's critics, and the critic of a recurrent policy.
-_NOT_FOR_ACTING = re.compile(r"^_?(target|old)_|^qf|^vf\.|^encoder\.critic_encoder\.|\.log_std_clip_param_const$")
+NOT_FOR_ACTING = r"^_?(target|old)_|^qf|^vf\.|^encoder\.critic_encoder\.|\.log_std_clip_param_const$"
 _LAYER_NORM_EPSILON = 1e-3
 
 
 def read(variables: Variables, config: Config) -> Model:
-    if _has(variables, "af"):
-        encoder = _encoder(variables, config, "encoder")
-        value = _head(variables, config, "vf") if _has(variables, "vf") else None
-        model = Model(Output.Q_VALUES, encoder, _head(variables, config, "af"), value, is_module=True)
-    else:
-        model = _actor_and_critic(variables, config)
-    variables.check_all_taken(but=_NOT_FOR_ACTING)
-    return model
+    if not variables.has_scope("af."):
+        return _actor_and_critic(variables, config)
+    encoder = _encoder(variables, config, "encoder")
+    value = _head(variables, config, "vf") if variables.has_scope("vf.") else None
+    return Model(Output.Q_VALUES, encoder, _head(variables, config, "af"), value, is_module=True)
 
 
 def _actor_and_critic(variables: Variables, config: Config) -> Model:
     output, value = Output.DISTRIBUTION, None
     shared: Layers = ()
     policy = _head(variables, config, "pi")
-    if _has(variables, "pi_encoder"):
+    if variables.has_scope("pi_encoder."):
         output, shared = Output.SAC_DISTRIBUTION, _encoder(variables, config, "pi_encoder")
-    elif _has(variables, "encoder.actor_encoder"):
+    elif variables.has_scope("encoder.actor_encoder."):
         policy = _encoder(variables, config, "encoder.actor_encoder") + policy
         # The critic's own LSTM would need a second state, which acting does without.
         is_recurrent = any(isinstance(layer, Lstm) for layer in policy)
-        if _has(variables, "encoder.critic_encoder") and _has(variables, "vf") and not is_recurrent:
+        if variables.has_scope("encoder.critic_encoder.") and variables.has_scope("vf.") and not is_recurrent:
             value = _encoder(variables, config, "encoder.critic_encoder") + _head(variables, config, "vf")
     else:  # BC's module has no critic, and so no encoder within its encoder
-        shared = _encoder(variables, config, "encoder.encoder" if _has(variables, "encoder.encoder") else "encoder")
-        if _has(variables, "vf"):
+        scope = "encoder.encoder" if variables.has_scope("encoder.encoder.") else "encoder"
+        shared = _encoder(variables, config, scope)
+        if variables.has_scope("vf."):
             value = _head(variables, config, "vf")
 
-    logstd = variables.take("pi.log_std", 1) if "pi.log_std" in variables else None
+    logstd = variables.take("pi.log_std", 1) if "pi.log_std" in variables.saved else None
     limit_name = "pi.log_std_clip_param_const"
-    limit = float(variables.take(limit_name, 1)[0]) if limit_name in variables else None
+    limit = float(variables.take(limit_name, 1)[0]) if limit_name in variables.saved else None
     return Model(output, shared, policy, value, logstd, limit, is_module=True)
 
 
-def _has(variables: Variables, scope: str) -> bool:
-    return any(name.startswith(f"{scope}.") for name in variables.names())
-
-
 def _encoder(variables: Variables, config: Config, scope: str) -> Layers:
-    if _has(variables, f"{scope}.lstm"):
-        tokenizer = _encoder(variables, config, f"{scope}.tokenizer") if _has(variables, f"{scope}.tokenizer") else ()
-        return (*tokenizer, variables.torch_lstm(f"{scope}.lstm"))
+    if variables.has_scope(f"{scope}.lstm."):
+        tokenizer = f"{scope}.tokenizer"
+        features = _encoder(variables, config, tokenizer) if variables.has_scope(f"{tokenizer}.") else ()
+        return (*features, variables.lstm(f"{scope}.lstm"))
 
     convolutions = variables.numbered(f"{scope}.net.0.cnn.", ".weight")
     if not convolutions:
@@ -62,7 +55,7 @@ def _encoder(variables: Variables, config: Config, scope: str) -> Layers:
     convolutions = [name for name in convolutions if variables.rank(f"{name}.weight") == 4]
     layers: Layers = ()
     for name, conv_filter in zip(convolutions, config.conv_filters(len(convolutions))):
-        layers += (variables.torch_conv(name, conv_filter.strides, conv_filter.padding),)
+        layers += (variables.conv(name, conv_filter.strides, conv_filter.padding),)
         layers += config.activation("conv_activation", "relu")
     return layers
 
@@ -74,10 +67,10 @@ def _head(variables: Variables, config: Config, scope: str) -> Layers:
 
 def _mlp(variables: Variables, scope: str, activation: Layers, activate_last: bool) -> Layers:
     first, *others = variables.numbered(f"{scope}.net.mlp.", ".weight") or [f"{scope}.net.mlp.0"]
-    layers: Layers = (variables.torch_linear(first),)
+    layers: Layers = (variables.linear(first),)
     for name in others:
         if variables.rank(f"{name}.weight") == 1:
-            layers += (variables.torch_layer_norm(name, _LAYER_NORM_EPSILON),)
+            layers += (variables.layer_norm(name, _LAYER_NORM_EPSILON),)
         else:
-            layers += (*activation, variables.torch_linear(name))
+            layers += (*activation, variables.linear(name))
     return layers + activation if activate_last else layers

@@ -11,11 +11,11 @@ import numpy as np
 from .... import spaces
 from ....formats.rllib import observation_filter
 from ... import encoding
-from ...errors import UnusableNetwork
-from ...layers import Clip, Conv, Dense, Layers, Lstm, Standardise
+from ...errors import UnknownNetwork, UnusableNetwork
+from ...layers import Clip, Layers, Standardise
 from ...schema import Observation, Part
 from .config import Config
-from .model import USE_RLLIB, Model, Variables
+from .model import Model, Variables
 
 _FILTER_EPSILON = 1e-6
 _ATARI_RAM_SHAPE = (128,)
@@ -32,7 +32,7 @@ def describe(
     observation, layers = _preprocessing(model_input, variables, config)
     if statistics:
         if not model_input.dtype.startswith("float"):
-            raise UnusableNetwork(f"RLlib rounds the output of its filter to {model_input.dtype}; {USE_RLLIB}")
+            raise UnknownNetwork(f"RLlib rounds the output of its filter to {model_input.dtype}")
         return observation, layers + _filter(model_input.shape, statistics, variables, config)
 
     if "MeanStd" in (config.text("observation_filter") or ""):
@@ -50,13 +50,12 @@ def _model_input(model: Model, variables: Variables, config: Config) -> Observat
     if isinstance(space, spaces.Box):
         return Observation(space.shape, space.dtype)
 
-    weighted = [layer for layer in model.shared + model.policy if isinstance(layer, (Dense, Conv, Lstm))]
-    weight = variables.weight_of(weighted[0])
-    if isinstance(weighted[0], Conv):
+    weight = variables.first_weight_shape(model.shared + model.policy)
+    if len(weight) == 4:
         in_env = config.hints.observation_space
         dtype = in_env.dtype if isinstance(in_env, spaces.Box) else "float32"
-        return Observation((*config.image_size(), weight.shape[2]), dtype)
-    return Observation((len(weight),), "float32")
+        return Observation((*config.image_size(), weight[2]), dtype)
+    return Observation(weight[:1], "float32")
 
 
 def _preprocessing(model_input: Observation, variables: Variables, config: Config) -> tuple[Observation, Layers]:
@@ -95,14 +94,12 @@ def _preprocessing(model_input: Observation, variables: Variables, config: Confi
 
 def _are_inputs(space: spaces.Dict, model_input: Observation) -> bool:
     """Whether each part can be an input of its own. RLlib has joined them in their order, and in that of the keys."""
-    size = 0
     for name, part in space.parts.items():
         if not _INPUT_NAME.fullmatch(name) or keyword.iskeyword(name):
             return False
         if not isinstance(part, spaces.Box) or len(part.shape) != 1 or part.shape == _ATARI_RAM_SHAPE:
             return False
-        size += part.shape[0]
-    return list(space.parts) == sorted(space.parts) and model_input.shape == (size,)
+    return list(space.parts) == sorted(space.parts) and model_input.shape == spaces.shape(space)
 
 
 def _filter(
@@ -111,7 +108,7 @@ def _filter(
     scope = _filter_scope(shape, statistics, config)
     names = [f"{scope}/{field}" for field in ("count", "mean", "squared_deviations")]
     if [np.shape(statistics.get(name, [])) for name in names] != [(), shape, shape]:
-        raise UnusableNetwork(f"its filter is not one for the model's input, of the shape {list(shape)}; {USE_RLLIB}")
+        raise UnknownNetwork(f"its filter is not one for the model's input, of the shape {list(shape)}")
     count, mean, squared_deviations = [statistics[name] for name in names]
     if count < 2:
         raise UnusableNetwork("its observation filter has no statistics yet; export a checkpoint of later training")
@@ -148,7 +145,7 @@ def _filter_scope(shape: tuple[int, ...], statistics: Mapping[str, np.ndarray], 
         if len(agents) > 1:
             config.assume(
                 f"the policy acts for the agent {agent}, of {', '.join(agents)}, which each have a filter "
-                "(docs/rllib-and-torch.md shows how to choose)"
+                '(to choose, read the save and set its metadata["rllib"]["agent"])'
             )
     elif agent not in agents:
         raise UnusableNetwork(f"it has no filter of the agent {agent!r}; choose from {', '.join(agents)}")

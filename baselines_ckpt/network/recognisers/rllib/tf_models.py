@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import re
 
-from ...errors import UnusableNetwork
-from ...layers import ACTIVATIONS, Conv, Dense, Layers, Pair
+from ... import weight_layouts
+from ...layers import ACTIVATIONS, Conv, Dense, Layers, Lstm, Pair
 from . import actions
 from .config import Config
-from .model import USE_RLLIB, Model, Output, Variables
+from .model import Model, Output, Variables
 
 _FIRST_LAYER = re.compile(r"(|.*?/)(fc_1|fc_out|conv1|conv_out|logits)/kernel")
-_NOT_FOR_ACTING = re.compile(
+NOT_FOR_ACTING = (
     r"(^|/)((fc_\d+|fc_out|conv\d+|conv_out|post_fcnet_\d+|hidden_\d+|lstm|logits|values|dense)_\d+)/"  # copies
     r"|(^|/)(fc_value_|conv_value_|value_out)"  # a critic that nothing trains
     r"|/(Adam|RMSProp)(_\d+)?$|(^|/)(beta[12]_power|log_alpha|log_std_\d+|kl_coeff|lr|timestep|global_step)"
@@ -24,15 +24,12 @@ _NOT_FOR_ACTING = re.compile(
 
 def read(variables: Variables, config: Config) -> Model:
     keras = _Keras(variables, config)
-    if any(name.endswith("log_alpha") for name in variables.names()):
+    if any(name.endswith("log_alpha") for name in variables.saved):
         body = keras.body(default_activation="relu")
-        model = Model(Output.SAC_DISTRIBUTION, body.shared, body.policy, free_logstd=body.free_logstd)
-    elif keras.has("hidden_0") or keras.noisy_layers("action_value") or actions.is_q_learning(config):
-        model = keras.q_model()
-    else:
-        model = keras.body()
-    variables.check_all_taken(but=_NOT_FOR_ACTING)
-    return model
+        return Model(Output.SAC_DISTRIBUTION, body.shared, body.policy, free_logstd=body.free_logstd)
+    if keras.has("hidden_0") or keras.noisy_layers("action_value") or actions.is_q_learning(config):
+        return keras.q_model()
+    return keras.body()
 
 
 class _Keras:
@@ -41,27 +38,27 @@ class _Keras:
     def __init__(self, variables: Variables, config: Config) -> None:
         self.variables = variables
         self.config = config
-        matches = [_FIRST_LAYER.fullmatch(name) for name in variables.names()]
+        matches = [_FIRST_LAYER.fullmatch(name) for name in variables.saved]
         scopes = [found[1] for found in matches if found]
         if not scopes:
-            raise UnusableNetwork(f"it is none of RLlib's default models, which would have fc_1 or conv1; {USE_RLLIB}")
+            raise variables.refusal("it lacks fc_1 or conv1")
         self.scope = min(scopes, key=len)
 
     def has(self, layer: str) -> bool:
-        return f"{self.scope}{layer}/kernel" in self.variables
+        return f"{self.scope}{layer}/kernel" in self.variables.saved
 
     def numbered(self, stem: str) -> list[str]:
         return [name[len(self.scope) :] for name in self.variables.numbered(self.scope + stem, "/kernel")]
 
     def dense(self, layer: str) -> Dense:
-        name = self.scope + layer
-        weight, bias = self.variables.take(f"{name}/kernel", 2), self.variables.take(f"{name}/bias", 1)
-        return self.variables.dense(layer, weight, bias)
+        return Dense(self.kept(layer, rank=2))
 
     def conv(self, layer: str, strides: Pair = (1, 1), padding: str = "VALID") -> Conv:
-        name = self.scope + layer
-        kernel, bias = self.variables.take(f"{name}/kernel", 4), self.variables.take(f"{name}/bias", 1)
-        return self.variables.conv(layer, kernel, bias, strides, padding)
+        return Conv(self.kept(layer, rank=4), strides, padding)
+
+    def kept(self, layer: str, rank: int) -> str:
+        name, take = self.scope + layer, self.variables.take
+        return self.variables.keep(layer, w=take(f"{name}/kernel", rank), b=take(f"{name}/bias", 1))
 
     def body(self, default_activation: str = "tanh", no_final_linear: bool = False) -> Model:
         no_final_linear = no_final_linear or self.config.is_on("no_final_linear")
@@ -77,7 +74,7 @@ class _Keras:
         if logits and no_final_linear:
             logits += self.config.fcnet_activation(default_activation)
         logstd_name = f"{self.scope}log_std"
-        logstd = self.variables.take(logstd_name, 1) if logstd_name in self.variables else None
+        logstd = self.variables.take(logstd_name, 1) if logstd_name in self.variables.saved else None
 
         value_features = self.hidden_layers("fc_value_", default_activation)
         value = (self.dense("value_out"),) if self.has("value_out") else ()
@@ -119,14 +116,16 @@ class _Keras:
     def with_lstm(self, wrapped: Model) -> Model:
         # Whether the variables lie in a cell's scope, and how that is numbered, depends on TensorFlow's release.
         pattern = re.compile(rf"({re.escape(self.scope)}lstm/(lstm_cell(_\d+)?/)?)recurrent_kernel")
-        matches = [pattern.fullmatch(name) for name in self.variables.names()]
+        matches = [pattern.fullmatch(name) for name in self.variables.saved]
         cells = [found[1] for found in matches if found]
         cell = cells[0] if cells else f"{self.scope}lstm/"
         take = self.variables.take
-        lstm = self.variables.lstm(
-            "lstm", take(f"{cell}kernel", 2), take(f"{cell}recurrent_kernel", 2), take(f"{cell}bias", 1)
-        )
-        shared = (*wrapped.shared, *wrapped.policy, lstm)
+        kernels = take(f"{cell}kernel", 2), take(f"{cell}recurrent_kernel", 2)
+        try:
+            arrays = weight_layouts.lstm_from_keras(*kernels, take(f"{cell}bias", 1))
+        except ValueError as error:
+            raise self.variables.refusal(str(error)) from None
+        shared = (*wrapped.shared, *wrapped.policy, Lstm(self.variables.keep("lstm", **arrays)))
         return Model(Output.DISTRIBUTION, shared, (self.dense("logits"),), (self.dense("values"),))
 
     def q_model(self) -> Model:
@@ -147,12 +146,12 @@ class _Keras:
     def noisy_layers(self, stream: str) -> list[Dense]:
         pattern = re.compile(rf"(.*\bq_func/{stream}/(?:dueling_)?(?:hidden_(\d{{1,9}})|output))_fc_w")
         by_position = {}
-        for name in self.variables.names():
+        for name in self.variables.saved:
             found = pattern.fullmatch(name)
             if found:
                 self.config.assume(actions.WITHOUT_NOISE)
                 weight, bias = self.variables.take(name, 2), self.variables.take(f"{found[1]}_fc_b", 1)
-                by_position[float(found[2] or "inf")] = self.variables.dense(found[1], weight, bias)
+                by_position[float(found[2] or "inf")] = self.variables.new_dense(found[1], weight, bias)
         return [by_position[position] for position in sorted(by_position)]
 
 

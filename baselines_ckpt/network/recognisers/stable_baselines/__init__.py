@@ -13,24 +13,20 @@ from ....checkpoint import Checkpoint
 from ...errors import UnusableNetwork
 from ...hints import Hints
 from ...layers import ACTIVATIONS
-from ..results import Recognition, Summary
+from ..results import Recognition, Summary, network_name
 from . import naming, policies
 from .settings import Settings
 
 
-def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
-    if "stable_baselines" not in weights.metadata:
-        return None
+def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
     settings = Settings.from_json(weights.metadata["stable_baselines"])
     arrays, assumptions = naming.named(weights, settings)
     policy = policies.Reader(arrays, settings, hints.activation)
     network = policy.network()
-    return Recognition(network, policy.arrays, (*assumptions, *policy.assumptions), settings.full_algorithm)
+    return Recognition(network, policy.variables.arrays, (*assumptions, *policy.assumptions), settings.full_algorithm)
 
 
 def summarise(weights: Checkpoint) -> Summary:
-    if "stable_baselines" not in weights.metadata:
-        return Summary()
     try:
         settings = Settings.from_json(weights.metadata["stable_baselines"])
     except UnusableNetwork:
@@ -39,7 +35,6 @@ def summarise(weights: Checkpoint) -> Summary:
         arrays, _ = naming.named(weights, settings)
         # Any activation will do, as it is no part of the network's name.
         policy = policies.Reader(arrays, dataclasses.replace(settings, act_fun=ACTIVATIONS["relu"]), None)
-        policy.network()
+        return Summary(settings.full_algorithm, network_name(policy.network()))
     except UnusableNetwork:
         return Summary(settings.full_algorithm, "custom")
-    return Summary(settings.full_algorithm, policy.name)

@@ -6,15 +6,17 @@ critics that training could go on with get names. Sizes are read from the shapes
 
 from __future__ import annotations
 
-import itertools
 from typing import Iterator, Sequence
 
 import numpy as np
 
 from ....checkpoint import Checkpoint
 from ... import encoding
-from ...errors import UnusableNetwork
-from .policies import CONVOLUTIONS, LSTM_NORMS, TO_USE_ELSEWHERE, numbered
+from ...errors import UnknownNetwork
+from ...layers import WEIGHT_AND_BIAS
+from ...scopes import counted, unnamed
+from ..variables import LSTM_NORMS
+from .policies import CONVOLUTIONS
 from .settings import ACTOR_CRITICS, Depths, Settings
 
 _MAX_HIDDEN_LAYERS = 40  # every way to divide them between the branches is tried
@@ -22,9 +24,8 @@ _MAX_HIDDEN_LAYERS = 40  # every way to divide them between the branches is trie
 # In the order of the list. ddpg's critic takes the action at its second layer, which no other library's does.
 _CRITICS = {"sac": ["vf", "qf1", "qf2"], "td3": ["qf1", "qf2"]}
 
-_LINEAR = ("w", "b")  # stable-baselines' own layers
-_DENSE = ("kernel", "bias")  # those of tf.layers
-_FULLY_CONNECTED = ("weights", "biases")  # those of tf.contrib
+# The variables of stable-baselines' own layers, of tf.layers' and of tf.contrib's.
+_LINEAR, _DENSE, _FULLY_CONNECTED = WEIGHT_AND_BIAS
 
 
 def named(weights: Checkpoint, settings: Settings) -> tuple[dict[str, np.ndarray], list[str]]:
@@ -87,7 +88,7 @@ class _Namer:
         """That of ddpg, sac or td3."""
         settings = self._settings
         width = self._cnn("model/pi/")
-        scopes = (f"model/pi/fc{number}/" for number in itertools.count())
+        scopes = counted("model/pi/fc")
         depth = self._hidden_layers("model/pi/", scopes, _DENSE, width, self._outputs, settings.depth)
         self._take("model/pi/pi/" if settings.algorithm == "ddpg" else "model/pi/dense/", _DENSE)
         if settings.algorithm == "sac":
@@ -111,7 +112,7 @@ class _Namer:
         if len(self._shape(0)) != 4:
             return encoding.width(self._settings.observation_space)
         for convolution in CONVOLUTIONS:
-            self._take(scope + convolution.scope, _LINEAR)
+            self._take(scope + convolution, _LINEAR)
         return self._take(scope + "fc1/", _LINEAR)
 
     def _lstm(self) -> int:
@@ -123,16 +124,14 @@ class _Namer:
 
     def _fully_connected(self, scope: str, inputs: int, outputs: int, depth: int | None) -> int:
         """One of dqn's streams. Returns the width of its last layer."""
-        count = self._hidden_layers(
-            scope, numbered(scope + "fully_connected"), _FULLY_CONNECTED, inputs, outputs, depth
-        )
+        count = self._hidden_layers(scope, unnamed(scope + "fully_connected"), _FULLY_CONNECTED, inputs, outputs, depth)
         return self._take(scope + ("fully_connected/" if count == 0 else f"fully_connected_{count}/"), _FULLY_CONNECTED)
 
     def _hidden_layers(
         self, scope: str, scopes: Iterator[str], variables: Sequence[str], inputs: int, outputs: int, depth: int | None
     ) -> int:
         """Layers with or without layer norm, up to the one that gives the outputs. Returns how many there are."""
-        norms = numbered(scope + "LayerNorm")
+        norms = unnamed(scope + "LayerNorm")
         count = 0
         while count != depth and (depth is not None or not self._at_last_layer(inputs, outputs)):
             self._take(next(scopes), variables)
@@ -229,10 +228,10 @@ class _Namer:
         self._position += len(variables)
         return arrays[-1].size
 
-    def _misfit(self) -> UnusableNetwork:
-        return UnusableNetwork(
+    def _misfit(self) -> UnknownNetwork:
+        return UnknownNetwork(
             f"it is a stable-baselines {self._settings.full_algorithm} save, but its list of arrays fits "
-            f"none of that library's policies; {TO_USE_ELSEWHERE}"
+            "none of that library's policies"
         )
 
 

@@ -1,29 +1,25 @@
-"""Saves of stock Baselines: what the names and shapes suggest, settled by the graph in a ``.meta`` if there is one."""
+"""What a save's names and shapes suggest, settled by the graph in a ``.meta`` if there is one."""
 
 from __future__ import annotations
 
 import dataclasses
 
-from ...checkpoint import Checkpoint
-from .. import heads, meta_graph, records, roles, tracing
-from ..errors import UnknownNetwork, UnusableNetwork
-from ..hints import Hints
-from ..layers import Divide, LayerNorm, LayerNormLstm, Lstm, RunningMoments, walk
-from ..schema import Network, Observation
-from . import baselines, unnamed
-from .baselines.models import DISCRETE, OLD_ACKTR
-from .baselines.observations import NOT_NORMALISED
-from .results import Recognition
-
-_LISTED = "the arrays are in the order of the one stock policy that their shapes fit"
+from ....checkpoint import Checkpoint
+from ... import heads, meta_graph, records, roles, tracing
+from ...errors import UnknownNetwork, UnusableNetwork
+from ...hints import Hints
+from ...layers import Divide, LayerNorm, LayerNormLstm, Lstm, RunningMoments, walk
+from ...schema import Network, Observation
+from ..results import Recognition
+from . import by_names
+from .models import DISCRETE, OLD_ACKTR
+from .observations import NOT_NORMALISED
 
 
-def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
-    if not weights.named:
-        return _recognise_list(weights, hints)
+def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
     content = meta_graph.beside(weights)
     if content is None:
-        return baselines.recognise(weights, hints)
+        return by_names.recognise(weights, hints)
 
     try:
         traced = _from_graph(meta_graph.SavedGraph(meta_graph.imported(content)), weights, hints)
@@ -33,26 +29,21 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition | None:
         return _despite_graph(weights, hints, str(culprit))
     except Exception as error:  # a graph of any version or make must not cost an export that the names allow
         return _without_graph(weights, hints, f"its .meta could not be read ({type(error).__name__})")
-    return traced or baselines.recognise(weights, hints)
-
-
-def _recognise_list(weights: Checkpoint, hints: Hints) -> Recognition | None:
-    named = unnamed.with_names(weights)
-    if named is None:
-        return None
-    return _also_assuming(baselines.recognise(named, hints), _LISTED)
+    return traced or by_names.recognise(weights, hints)
 
 
 def _from_graph(graph: meta_graph.SavedGraph, weights: Checkpoint, hints: Hints) -> Recognition | None:
-    guess = baselines.outline(weights, hints)
+    guess = by_names.outline(weights, hints)
     network = graph.only_policy() if guess is None else graph.network_like(guess.network)
     if network is None:
         return None
 
-    assumptions = [] if guess is None else [text for text in guess.assumptions if text == OLD_ACKTR]
-    is_unsettled = guess is not None and isinstance(network.head, heads.Categorical) and hints.action_space is None
-    if is_unsettled and guess is not None and graph.distribution(guess.network) is None:
-        assumptions.append(DISCRETE)
+    assumptions = []
+    if guess is not None:
+        assumptions = [text for text in guess.assumptions if text == OLD_ACKTR]
+        is_unsettled = isinstance(network.head, heads.Categorical) and hints.action_space is None
+        if is_unsettled and graph.distribution(guess.network) is None:
+            assumptions.append(DISCRETE)
     arrays = roles.policy_part(weights) if guess is None else guess.arrays
     layers = list(walk(network.shared + network.policy))
     has_statistics = "ob_rms/mean" in arrays or any(isinstance(layer, RunningMoments) for layer in layers)
@@ -73,28 +64,24 @@ def _from_graph(graph: meta_graph.SavedGraph, weights: Checkpoint, hints: Hints)
 
 def _without_graph(weights: Checkpoint, hints: Hints, why: str) -> Recognition:
     try:
-        recognition = baselines.recognise(weights, hints)
+        recognition = by_names.recognise(weights, hints)
     except UnusableNetwork as reason:
         raise type(reason)(f"{reason}; {why}") from None
-    return _also_assuming(recognition, f"the network has Baselines' defaults; {why}")
+    return recognition.also_assuming(f"the network has Baselines' defaults; {why}")
 
 
 def _despite_graph(weights: Checkpoint, hints: Hints, culprit: str) -> Recognition:
     reason = f"the graph in its .meta has {culprit}"
     try:
-        recognition = baselines.recognise(weights, hints)
+        recognition = by_names.recognise(weights, hints)
     except UnusableNetwork:
         raise UnknownNetwork(reason) from None
     if hints.activation is None and not _varies_by_version(recognition.network):
         raise UnknownNetwork(f"{reason}, though its variables are Baselines' (pass --activation to go by those)")
-    return _also_assuming(recognition, f"the network computes what Baselines' does, though {reason}")
+    return recognition.also_assuming(f"the network computes what Baselines' does, though {reason}")
 
 
 def _varies_by_version(network: Network) -> bool:
     """Whether it has a layer that old releases of TensorFlow build from operations that the tracer does not know."""
     layers = network.shared + network.policy + (network.value or ())
     return any(isinstance(layer, (LayerNorm, Lstm, LayerNormLstm)) for layer in layers)
-
-
-def _also_assuming(recognition: Recognition, assumption: str) -> Recognition:
-    return dataclasses.replace(recognition, assumptions=(*recognition.assumptions, assumption))

@@ -9,7 +9,7 @@ from typing import Iterator, Mapping
 
 import numpy as np
 
-from ...checkpoint import Checkpoint
+from ....checkpoint import Checkpoint
 
 _ACTOR = ["pi/w", "pi/b"]
 _CRITIC = ["vf/w", "vf/b"]

@@ -1,0 +1,103 @@
+"""From a save to its Policy: ask the families of saves, fill what gaps they leave, and check the result."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError, abridged
+from . import encoding, fitting, meta_graph
+from .assembly import assemble
+from .errors import SAVE_IT_AGAIN, UnknownNetwork, UnusableNetwork
+from .heads import Deterministic
+from .hints import Hints
+from .hyperparameters import recorded_hyperparameters
+from .operations import Policy
+from .recognisers import FAMILIES, summarise
+from .recognisers.results import Recognition
+from .schema import VecNormalize
+
+_USE_TF2ONNX = (
+    "convert its .meta with tf2onnx: "
+    "python -m tf2onnx.convert --checkpoint SAVE.meta --inputs TENSOR --outputs TENSOR --output policy.onnx"
+)
+
+
+def recognise(weights: Checkpoint, hints: Hints, purpose: str = "export") -> Policy:
+    """The save's network joined to its weights, or a CheckpointError that says why it cannot serve the purpose."""
+    try:
+        recognition = _completed(_ask_families(weights, hints), hints)
+        policy = _assemble(recognition)
+    except UnusableNetwork as reason:
+        raise CheckpointError(f"cannot {purpose} {weights.path or 'these weights'}: {reason}") from None
+    hints.check(policy)
+    fitting.check(policy, hints.observation_space, hints.action_space)
+    algorithm = recognition.algorithm or summarise(weights).algorithm
+    return dataclasses.replace(
+        policy,
+        assumptions=tuple(dict.fromkeys(recognition.assumptions)),  # each once
+        algorithm=algorithm,
+        observation_space=hints.observation_space,
+        action_space=hints.action_space,
+        hyperparameters=recorded_hyperparameters(weights),
+    )
+
+
+def _ask_families(weights: Checkpoint, hints: Hints) -> Recognition:
+    for family in FAMILIES:
+        try:
+            recognition = family.load().recognise(weights, hints) if family.claims(weights) else None
+        except UnknownNetwork as reason:
+            raise UnusableNetwork(f"{reason}; {family.remedy or _remedy_for_baselines(weights)}") from None
+        if recognition is not None:
+            return recognition
+    shapes = abridged([str(list(array.shape)) for array in weights.values()], 8)
+    raise UnusableNetwork(
+        f"it has no names, and its shapes ({shapes}) do not single out a stock policy; "
+        f"name it with convert --like and a named save of the same network, or {SAVE_IT_AGAIN}"
+    )
+
+
+def _remedy_for_baselines(weights: Checkpoint) -> str:
+    """What to do with a network of the user's own. Only a ckpt has the graph that tf2onnx needs."""
+    if meta_graph.beside(weights) is not None:
+        return _USE_TF2ONNX
+    if "network" in weights.metadata:
+        return f'load it into its model, save that with format="ckpt", and {_USE_TF2ONNX}'
+    return f'{SAVE_IT_AGAIN}; with format="ckpt", tf2onnx can convert even one that export cannot'
+
+
+def _completed(recognition: Recognition, hints: Hints) -> Recognition:
+    """Fill the gaps that an env leaves in a save of any family, from the hints or else with defaults."""
+    network, arrays, assumptions = recognition.network, recognition.arrays, list(recognition.assumptions)
+    statistics = hints.statistics
+    if statistics is not None:
+        if statistics.mean.shape != network.observation.shape:
+            raise UnusableNetwork(
+                f"it takes observations of shape {list(network.observation.shape)}, "
+                f"but the statistics of --normalize have the shape {list(statistics.mean.shape)}"
+            )
+        arrays = {**arrays, "ob_rms/mean": statistics.mean, "ob_rms/std": statistics.variance}
+        network = dataclasses.replace(network, vec_normalize=statistics.settings or network.vec_normalize)
+    if network.vec_normalize is None and "ob_rms/mean" in arrays:
+        network = dataclasses.replace(network, vec_normalize=VecNormalize())
+        assumptions.append("a VecNormalize with the saved statistics clips observations to [-10, 10]")
+
+    network = dataclasses.replace(
+        network, action_bounds=network.action_bounds or encoding.bounds_of(hints.action_space)
+    )
+    if network.action_bounds is None and (network.rescale_actions or isinstance(network.head, Deterministic)):
+        assumptions.append("actions lie in [-1, 1] (--env)")
+    return dataclasses.replace(recognition, network=network, arrays=arrays, assumptions=tuple(assumptions))
+
+
+def _assemble(recognition: Recognition) -> Policy:
+    try:
+        return assemble(recognition.network, recognition.arrays)
+    except UnusableNetwork as reason:
+        if not recognition.guessed:
+            raise
+        shape = ",".join(map(str, recognition.network.observation.shape))
+        raise UnusableNetwork(
+            f"with observations of shape {shape}, {reason}; give the right --obs-shape, or {SAVE_IT_AGAIN}"
+        ) from None
