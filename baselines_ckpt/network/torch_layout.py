@@ -30,7 +30,6 @@ KEY = "torch_module"
 ATTRIBUTE = "_baselines_ckpt_origin"
 
 _PARAMETERS = ("weight", "bias", *LSTM_PARAMETERS)
-lstm_variables = lstm_from_torch
 
 
 class Variable(NamedTuple):
