@@ -13,7 +13,7 @@ from ..network import Hints, recognise
 from ..network.hints import HasSpaces
 from ..network.operations import Policy
 from ..storage import files
-from . import sb3, targets, torch_backend
+from . import targets
 
 if TYPE_CHECKING:
     import torch
@@ -71,6 +71,8 @@ def to_torch(
 
     With ``actor_critic`` it is a ``ModuleList`` of an actor and a critic for TorchRL's losses and collectors.
     """
+    from . import torch_backend
+
     recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
     _warn_of_assumptions(recognised)
     if actor_critic:
@@ -95,6 +97,8 @@ def to_sb3(
     ``env`` is an id, an env of Gymnasium or a VecEnv of SB3. Other keywords go to the model's class, and override the
     hyperparameters that the save records.
     """
+    from . import sb3
+
     sb3.require_library()
     from .sb3.envs import vectorised
 
@@ -126,7 +130,7 @@ def _statistics_beside(save: str) -> str | None:
     """A file of statistics in the folder that is named after the save, or in the save's own."""
     for folder in (os.path.splitext(save)[0], os.path.dirname(save)):
         for name in _STATISTICS_FILES:
-            path = os.path.join(folder, name)
+            path = files.join(folder, name)
             if files.is_file(path):
                 return path
     return None

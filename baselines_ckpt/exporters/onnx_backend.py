@@ -2,34 +2,34 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Sequence
 
 import numpy as np
 
 from .._version import __version__
 from ..errors import CheckpointError, require
-from ..network import heads
 from ..network import operations as ops
+from ..network.heads import Port
+from ..network.weight_layouts import to_torch
 from ..storage import atomic
+from .backend import Backend
 
 if TYPE_CHECKING:
     from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto
 
-EXTRA = "onnx"
-
 # Fixed, since the onnx library's defaults are often newer than what runtimes read.
 _OPSET, _IR_VERSION = 13, 7
 _MAX_BYTES = 2_000_000_000
-_FEATURE_AXIS = np.array([1], np.int64)
-
-_ACTIVATIONS = {
-    "tanh": "Tanh",
-    "relu": "Relu",
-    "elu": "Elu",
-    "selu": "Selu",
-    "sigmoid": "Sigmoid",
-    "softplus": "Softplus",
-    "leaky_relu": "LeakyRelu",
+_LAST_AXIS = np.array([-1], np.int64)
+#: Any other function is the operator of the same name.
+_OPERATORS = {
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "matmul": "MatMul",
+    "minimum": "Min",
+    "maximum": "Max",
 }
 
 
@@ -41,29 +41,43 @@ def serialise(policy: ops.Policy) -> bytes:
     return _Builder().model(policy).SerializeToString()
 
 
-class _Builder:
-    """Collects the nodes of a graph. A tensor is known by its name, as in ONNX itself."""
+@dataclass
+class _Tensor:
+    """A name in the graph, with Python's operators."""
+
+    builder: _Builder
+    name: str
+
+    def __add__(self, other: _Tensor | float) -> _Tensor:
+        return self.builder.node("Add", self, other)
+
+    def __sub__(self, other: _Tensor | float) -> _Tensor:
+        return self.builder.node("Sub", self, other)
+
+    def __mul__(self, other: _Tensor | float) -> _Tensor:
+        return self.builder.node("Mul", self, other)
+
+    def __truediv__(self, other: _Tensor | float) -> _Tensor:
+        return self.builder.node("Div", self, other)
+
+    def __rsub__(self, other: float) -> _Tensor:
+        return self.builder.node("Sub", other, self)
+
+
+class _Builder(Backend):
+    """Collects the nodes of a graph."""
 
     def __init__(self) -> None:
-        self.onnx = require("onnx", extra=EXTRA, purpose="exporting to ONNX")
+        super().__init__()
+        self.onnx = require("onnx", extra="onnx", purpose="exporting to ONNX")
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self.constant_bytes = 0
-        self.results: dict[str, str] = {}  # the tensor behind each output
 
     def model(self, policy: ops.Policy) -> ModelProto:
         helper = self.onnx.helper
-        names = [port.name for port in policy.observation_inputs]
-        obs = names[0] if len(names) == 1 else self.node("Concat", *names, axis=1)
-        if policy.obs_dtype == "uint8":
-            obs = self.node("Cast", obs, to=self.onnx.TensorProto.FLOAT)
-        shared = self.run(policy.shared, obs)
-        scores = self.run(policy.policy, shared)
-        value = None if policy.value is None else self.run(policy.value, shared)
-        self.results.update(self.head(policy, scores, value))
-        for port in policy.outputs:
-            self.nodes.append(helper.make_node("Identity", [self.results[port.name]], [port.name]))
-
+        results = self.outputs(policy, {port.name: _Tensor(self, port.name) for port in policy.inputs})
+        self.nodes += [helper.make_node("Identity", [tensor.name], [name]) for name, tensor in results.items()]
         inputs = [self.declare(port) for port in policy.inputs]
         outputs = [self.declare(port) for port in policy.outputs]
         return helper.make_model(
@@ -75,147 +89,81 @@ class _Builder:
             doc_string="\n".join(f"Assumes that {assumption}" for assumption in policy.assumptions),
         )
 
-    def head(self, policy: ops.Policy, scores: str, value: str | None) -> dict[str, str]:
-        """The head's outputs, from those of the policy branch and the value branch."""
-        head = policy.head
-        if isinstance(head, heads.Dueling):
-            assert value is not None
-            advantages = self.node("Sub", scores, self.node("ReduceMean", scores, axes=[1]))
-            q = self.node("Add", value, advantages)
-            return {"action": self.argmax(q), "q": q}
-        if isinstance(head, heads.CategoricalWithQ):
-            assert value is not None
-            weighted = self.node("Mul", self.node("Softmax", scores, axis=1), value)
-            expected = self.node("ReduceSum", weighted, _FEATURE_AXIS, keepdims=0)
-            return {"action": self.argmax(scores), "logits": scores, "q": value, "value": expected}
-
-        critic = {} if value is None else {"value": self.node("Squeeze", value, _FEATURE_AXIS)}
-        if isinstance(head, heads.Categorical):
-            return {"action": self.argmax(scores), "logits": scores, **critic}
-        if isinstance(head, heads.MultiCategorical):
-            choices = self.split(scores, head.sizes)
-            actions = [self.node("ArgMax", choice, axis=1, keepdims=1) for choice in choices]
-            return {"action": self.node("Concat", *actions, axis=1), "logits": scores, **critic}
-        if isinstance(head, heads.Bernoulli):
-            is_on = self.node("Greater", scores, np.float32(0))
-            return {"action": self.node("Cast", is_on, to=self.onnx.TensorProto.INT64), "logits": scores, **critic}
-        if isinstance(head, heads.SplitGaussian):
-            mean, logstd = self.split(scores, [policy.width // 2] * 2)
-            logstd = self.apply(ops.Clip(head.min_logstd, head.max_logstd), logstd)
-            return {"action": self.run(policy.to_action, mean), "mean": mean, "logstd": logstd, **critic}
-        if isinstance(head, heads.Gaussian):
-            assert policy.logstd is not None
-            logstd = self.node("Expand", self.constant("logstd", policy.logstd), self.node("Shape", scores))
-            return {"action": self.run(policy.to_action, scores), "mean": scores, "logstd": logstd, **critic}
-        if isinstance(head, heads.GaussianMean):
-            return {"action": self.run(policy.to_action, scores), "mean": scores, **critic}
-        if isinstance(head, heads.QValues):
-            return {"action": self.argmax(scores), "q": scores}
-        if isinstance(head, heads.Deterministic):
-            return {"action": self.run(policy.to_action, scores)}
-        raise NotImplementedError(f"the ONNX back end has no case for {head}")
-
-    def run(self, operations: Sequence[ops.Operation], x: str) -> str:
-        for operation in operations:
-            x = self.apply(operation, x)
-        return x
-
-    def apply(self, op: ops.Operation, x: str) -> str:
+    def primitive(self, op: ops.Primitive, x: _Tensor) -> _Tensor:
         if isinstance(op, ops.Dense):
-            return self.node("Gemm", x, *self.parameters(op), transB=1)
+            return self.node("Gemm", x, *self.weight_and_bias(op), transB=1)
         if isinstance(op, ops.Conv):
-            size = op.weight.shape[2:]
-            return self.node("Conv", x, *self.parameters(op), kernel_shape=size, strides=op.strides, pads=op.pads)
+            size = op.weight.shape[:2]
+            return self.node("Conv", x, *self.weight_and_bias(op), kernel_shape=size, strides=op.strides, pads=op.pads)
         if isinstance(op, ops.MaxPool):
             return self.node("MaxPool", x, kernel_shape=op.size, strides=op.strides, pads=op.pads)
-        if isinstance(op, ops.LayerNorm):
-            return self.layer_norm(op, x)
         if isinstance(op, ops.Activation):
-            if op.function == "silu":  # which this opset lacks
-                return self.node("Mul", x, self.node("Sigmoid", x))
-            attributes = {} if op.slope is None else {"alpha": op.slope}
-            return self.node(_ACTIVATIONS[op.function], x, **attributes)
+            return self.call(op.function, x) if op.slope is None else self.node("LeakyRelu", x, alpha=op.slope)
         if isinstance(op, ops.Arithmetic):
-            operator = {"matmul": "MatMul", "minimum": "Min", "maximum": "Max"}.get(op.operator, op.operator.title())
-            return self.node(operator, x, self.constant(op.name, op.operand))
-        if isinstance(op, ops.Expectation):
-            logits = self.node("Reshape", x, np.array([0, -1, len(op.support)], np.int64))
-            return self.node("MatMul", self.node("Softmax", logits, axis=2), op.support)
-        if isinstance(op, ops.Clip):
-            return self.node("Clip", x, np.float32(op.low), np.float32(op.high))
+            return self.node(_OPERATORS.get(op.operator, op.operator.title()), x, self.weight(op.name, op.operand))
         if isinstance(op, ops.OneHot):
-            return self.node("OneHot", x, np.int64(op.depth), np.array([0, 1], np.float32))
-        if isinstance(op, ops.MultiOneHot):
-            choices = [self.node("Gather", x, np.int64(index), axis=1) for index in range(len(op.depths))]
-            encoded = [self.apply(ops.OneHot(depth), choice) for depth, choice in zip(op.depths, choices)]
-            return self.node("Concat", *encoded, axis=1)
+            return self.node("OneHot", x, np.array(op.depth, np.int64), np.array([0, 1], np.float32))
         if isinstance(op, ops.MoveChannels):
             return self.node("Transpose", x, perm=[0, 3, 1, 2] if op.first else [0, 2, 3, 1])
         if isinstance(op, ops.Flatten):
             return self.node("Flatten", x)
-        if isinstance(op, ops.Residual):
-            return self.node("Add", self.run(op.operations, x), x)
-        return self.lstm(op, x)
 
-    def layer_norm(self, op: ops.LayerNorm, x: str) -> str:
-        centred = self.node("Sub", x, self.node("ReduceMean", x, axes=[1]))
-        variance = self.node("ReduceMean", self.node("Mul", centred, centred), axes=[1])
-        std = self.node("Sqrt", self.node("Add", variance, np.float32(op.epsilon)))
-        weight, bias = self.parameters(op)
-        standardised = self.node("Div", centred, std)
-        return self.node("Add", self.node("Mul", standardised, weight), bias)
+    def call(self, function: str, x: _Tensor) -> _Tensor:
+        if function == "argmax":
+            return self.node("ArgMax", x, axis=-1, keepdims=0)
+        if function == "sum":
+            return self.node("ReduceSum", x, _LAST_AXIS, keepdims=0)
+        if function == "mean":
+            return self.node("ReduceMean", x, axes=[-1])
+        if function == "is_positive":
+            return self.node("Cast", self.node("Greater", x, 0.0), to=self.onnx.TensorProto.INT64)
+        if function == "float":
+            return self.node("Cast", x, to=self.onnx.TensorProto.FLOAT)
+        return self.node(function.title(), x)
 
-    def lstm(self, op: ops.Lstm, x: str) -> str:
-        kept = self.node("Unsqueeze", self.node("Sub", np.float32(1), "mask"), _FEATURE_AXIS)
-        cell, hidden = self.split(self.node("Mul", "state", kept), [op.size] * 2)
-        from_input = self.apply(op.from_input, x)
-        if op.norms:
-            from_input = self.layer_norm(op.norms.input, from_input)
-        from_hidden = self.apply(op.from_hidden, hidden)
-        if op.norms:
-            from_hidden = self.layer_norm(op.norms.hidden, from_hidden)
+    def clip(self, x: _Tensor, low: float, high: float) -> _Tensor:
+        return self.node("Clip", x, low, high)
 
-        *gates, candidate = self.split(self.node("Add", from_input, from_hidden), [op.size] * 4)
-        input_gate, forget_gate, output_gate = [self.node("Sigmoid", gate) for gate in gates]
-        remembered = self.node("Mul", forget_gate, cell)
-        written = self.node("Mul", input_gate, self.node("Tanh", candidate))
-        cell = self.node("Add", remembered, written)
-        shown = self.layer_norm(op.norms.cell, cell) if op.norms else cell
-        hidden = self.node("Mul", output_gate, self.node("Tanh", shown))
-        self.results["next_state"] = self.node("Concat", cell, hidden, axis=1)
-        return hidden
-
-    def argmax(self, x: str) -> str:
-        return self.node("ArgMax", x, axis=1, keepdims=0)
-
-    def split(self, x: str, sizes: Sequence[int]) -> list[str]:
+    def split(self, x: _Tensor, sizes: Sequence[int]) -> list[_Tensor]:
         outputs = [f"Split_{len(self.nodes)}_{part}" for part in range(len(sizes))]
-        inputs = [x, self.constant("sizes", np.array(sizes, np.int64))]
+        inputs = [x.name, self.weight("sizes", np.array(sizes, np.int64)).name]
         self.nodes.append(self.onnx.helper.make_node("Split", inputs, outputs, axis=1))
-        return outputs
+        return [_Tensor(self, name) for name in outputs]
 
-    def node(self, operator: str, *inputs: str | np.ndarray | np.generic, **attributes: object) -> str:
-        """Add a node, whose inputs are names or NumPy constants, and return the name of its output."""
-        names = [value if isinstance(value, str) else self.constant("constant", value) for value in inputs]
+    def concat(self, parts: Sequence[_Tensor]) -> _Tensor:
+        return self.node("Concat", *parts, axis=1)
+
+    def column(self, x: _Tensor, index: int) -> _Tensor:
+        return self.node("Gather", x, np.array(index, np.int64), axis=1)
+
+    def rows(self, x: _Tensor, length: int) -> _Tensor:
+        return self.node("Reshape", x, np.array([0, -1, length], np.int64))
+
+    def broadcast(self, x: _Tensor, like: _Tensor) -> _Tensor:
+        return self.node("Expand", x, self.node("Shape", like))
+
+    def node(self, operator: str, *inputs: _Tensor | np.ndarray | float, **attributes: object) -> _Tensor:
+        names = []
+        for value in inputs:
+            if not isinstance(value, _Tensor):
+                value = self.weight("constant", value if isinstance(value, np.ndarray) else np.array(value, np.float32))
+            names.append(value.name)
         output = f"{operator}_{len(self.nodes)}"
         self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))
-        return output
+        return _Tensor(self, output)
 
-    def parameters(self, op: ops.Dense | ops.Conv | ops.LayerNorm) -> list[str]:
-        scope = op.name.rstrip("/")
-        names = [self.constant(f"{scope}/weight", op.weight)]
-        if op.bias is not None:
-            names.append(self.constant(f"{scope}/bias", op.bias))
-        return names
+    def weight_and_bias(self, op: ops.Dense | ops.Conv) -> list[_Tensor]:
+        weight = self.weight(op.name + "weight", to_torch(op.weight))
+        return [weight] if op.bias is None else [weight, self.weight(op.name + "bias", op.bias)]
 
-    def constant(self, name: str, value: np.ndarray | np.generic) -> str:
+    def weight(self, name: str, value: np.ndarray) -> _Tensor:
         self.constant_bytes += value.nbytes
         if self.constant_bytes > _MAX_BYTES:
             raise CheckpointError("an ONNX file holds at most 2 GB of weights; export this policy to .pt2")
         name = f"{name}_{len(self.constants)}"
         self.constants.append(self.onnx.numpy_helper.from_array(np.asarray(value), name))
-        return name
+        return _Tensor(self, name)
 
-    def declare(self, port: heads.Port) -> ValueInfoProto:
+    def declare(self, port: Port) -> ValueInfoProto:
         element_type = self.onnx.numpy_helper.from_array(np.zeros((), port.dtype)).data_type
         return self.onnx.helper.make_tensor_value_info(port.name, element_type, ["batch", *port.shape])

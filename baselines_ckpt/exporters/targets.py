@@ -2,55 +2,51 @@
 
 from __future__ import annotations
 
+import importlib
 import os
-from typing import Callable, NamedTuple
-
-from typing_extensions import Protocol
+from types import ModuleType
+from typing import NamedTuple
 
 from ..errors import CheckpointError
 from ..network.operations import Policy
 from ..storage import atomic
-from . import onnx_backend, sb3, tensorflow_backend, torch_backend
-
-
-class Writer(Protocol):
-    def __call__(self, policy: Policy, path: str, overwrite: bool) -> None:
-        """Write all or nothing. Without ``overwrite``, refuse a path that exists."""
 
 
 class Target(NamedTuple):
     key: str  # what --to calls it
     name: str
+    #: Empty for a folder, whose module then has a ``check_replaceable`` of its own.
     suffixes: tuple[str, ...]
-    write: Writer
-    #: The extra of this package that brings the writer's libraries.
+    #: It has ``write``, and is imported when that is first needed.
+    module: str
+    #: The extra of this package that brings the module's libraries.
     extra: str
-    #: Refuses at once a path that ``write`` would refuse, given the same ``overwrite``.
-    check_replaceable: Callable[[str, bool], None] = atomic.check_replaceable
+
+    def write(self, policy: Policy, path: str, overwrite: bool) -> None:
+        """Write all or nothing. Without ``overwrite``, refuse a path that exists."""
+        self._import().write(policy, path, overwrite)
+
+    def check_replaceable(self, path: str, overwrite: bool) -> None:
+        """Refuse at once a path that ``write`` would refuse."""
+        check = atomic.check_replaceable if self.suffixes else self._import().check_replaceable
+        check(path, overwrite)
+
+    def _import(self) -> ModuleType:
+        return importlib.import_module(self.module, __package__)
 
 
 TARGETS = [
-    Target("onnx", "ONNX", (".onnx",), onnx_backend.write, onnx_backend.EXTRA),
-    Target("pt2", "torch.export", (".pt2",), torch_backend.write, torch_backend.EXTRA),
-    Target("sb3", "Stable-Baselines3", (".zip",), sb3.write, sb3.EXTRA),
-    Target("pb", "a frozen graph", (".pb",), tensorflow_backend.write_frozen_graph, tensorflow_backend.EXTRA),
-    Target(
-        "savedmodel",
-        "a SavedModel",
-        (),
-        tensorflow_backend.write_saved_model,
-        tensorflow_backend.EXTRA,
-        tensorflow_backend.check_saved_model_folder,
-    ),
+    Target("onnx", "ONNX", (".onnx",), ".onnx_backend", "onnx"),
+    Target("pt2", "torch.export", (".pt2",), ".torch_backend", "torch"),
+    Target("sb3", "Stable-Baselines3", (".zip",), ".sb3", "sb3"),
+    Target("pb", "a frozen graph", (".pb",), ".tensorflow_backend.frozen", "tensorflow"),
+    Target("savedmodel", "a SavedModel", (), ".tensorflow_backend.saved_model", "tensorflow"),
 ]
 KEYS = [target.key for target in TARGETS]
 
 
 def suffixes() -> list[str]:
-    found: list[str] = []
-    for target in TARGETS:
-        found += target.suffixes
-    return found
+    return [suffix for target in TARGETS for suffix in target.suffixes]
 
 
 def choose(path: str, to: str | None) -> Target:

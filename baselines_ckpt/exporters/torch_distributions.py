@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, distributions
 from torchrl.modules import TanhNormal
 
+from ..errors import CheckpointError
 from ..network import heads
 from ..network.operations import Policy
 
@@ -54,13 +55,15 @@ class Distribution(NamedTuple):
 
 
 def of(policy: Policy) -> Distribution:
-    head = policy.head
-    if isinstance(head, (heads.Categorical, heads.CategoricalWithQ)):
+    head, kind = policy.head, type(policy.head)  # a subclass may act in another way
+    if kind in (heads.Categorical, heads.CategoricalWithQ):
         return Distribution(distributions.Categorical, ["logits"], {})
-    if isinstance(head, heads.MultiCategorical):
+    if type(head) is heads.MultiCategorical:
         return Distribution(Choices, ["logits"], {"sizes": head.sizes})
-    if isinstance(head, heads.Bernoulli):
+    if kind is heads.Bernoulli:
         return Distribution(Switches, ["logits"], {})
+    if kind not in (heads.Gaussian, heads.SplitGaussian, heads.SquashedGaussian):
+        raise CheckpointError(f"TorchRL has no distribution for a {head.kind} head; pass torchrl=True instead")
 
     actions, bounds = policy.outputs[0].shape[0], policy.network.action_bounds
     low, high = (-1.0,) * actions, (1.0,) * actions

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Mapping
+import functools
+from typing import Callable, Mapping
 
 import numpy as np
 
@@ -12,23 +13,29 @@ from .errors import UnusableNetwork
 from .layers import WEIGHT_AND_BIAS, Layer, Layers, Pair
 from .schema import ActionBounds, Network, VecNormalize
 
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
-    """Raises UnusableNetwork if an array is missing, or has a shape that does not fit its place."""
+def assemble(
+    network: Network, arrays: Mapping[str, np.ndarray], stand_in: Callable[[str], np.ndarray] | None = None
+) -> ops.Policy:
+    """Raises UnusableNetwork if an array is missing, or has a shape that does not fit its place.
+
+    ``stand_in`` gives what to compute with in the place of the array of that name.
+    """
     observation = network.observation
     sizes = dict(observation.parts)
     if sizes and (len(sizes) != len(observation.parts) or observation.shape != (sum(sizes.values()),)):
         raise UnusableNetwork(f"the parts of its observation do not make up the shape {list(observation.shape)}")
-    variables = _Variables(arrays, network.scope)
-    shared = _Branch(variables, observation.shape)
+    stand_in = stand_in or arrays.__getitem__
+    variables = _Variables(arrays, network.scope, stand_in)
+    shared = Branch(variables, observation.shape)
     if network.vec_normalize is not None:
         if not observation.dtype.startswith("float"):
             raise UnusableNetwork(
                 f"VecNormalize's output was rounded to {observation.dtype} on its way into the network"
             )
-        shared.add_vec_normalize(network.vec_normalize, _Variables(arrays, "ob_rms/"))
+        _add_vec_normalize(network.vec_normalize, _Variables(arrays, "ob_rms/", stand_in), shared)
     shared.extend(network.shared)
 
     policy = shared.fork(network.policy)
@@ -38,13 +45,15 @@ def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
         value = shared.fork(network.value)
         value_width = value.flatten()
 
-    head = _fitted_head(network.head, width, value_width)
-    logstd = variables.row(head.logstd, width) if isinstance(head, heads.Gaussian) else None
+    head = network.head.fitted(width, value_width)
+    logstd = variables.vector(head.logstd, width, (1, width)) if isinstance(head, heads.Gaussian) else None
     bounds = _bounds_in_use(network, width)
     if bounds is not None and not network.rescale_actions and isinstance(head, heads.Deterministic):
-        policy.add_arithmetic("mul", "action_scale", np.array(bounds.high))
+        policy.add(ops.Mark("scores"))
+        policy.add_arithmetic("multiply", "action_scale", np.array(bounds.high))
 
-    state_sizes = shared.state_sizes + policy.state_sizes + (value.state_sizes if value else [])
+    everything = ops.walk(shared.operations + policy.operations + (value.operations if value else []))
+    state_sizes = [2 * op.size for op in everything if isinstance(op, ops.Lstm)]
     if len(state_sizes) > 1:
         raise UnusableNetwork("it has more than one LSTM")
 
@@ -64,14 +73,12 @@ def assemble(network: Network, arrays: Mapping[str, np.ndarray]) -> ops.Policy:
     )
 
 
-def _to_action(network: Network, bounds: ActionBounds | None) -> list[ops.Operation]:
-    operations: list[ops.Operation] = []
-    if isinstance(network.head, heads.SquashedGaussian):
-        operations.append(layers.ACTIVATIONS["tanh"])
+def _to_action(network: Network, bounds: ActionBounds | None) -> list[ops.Arithmetic | ops.Clip]:
+    operations: list[ops.Arithmetic | ops.Clip] = []
     if bounds is not None and network.rescale_actions:
         operations += [
             layers.Clip(-1.0, 1.0),
-            ops.Arithmetic("mul", "action_scale", bounds.radius.astype(np.float32)),
+            ops.Arithmetic("multiply", "action_scale", bounds.radius.astype(np.float32)),
             ops.Arithmetic("add", "action_centre", bounds.centre.astype(np.float32)),
         ]
     if bounds is not None and network.clip_actions:
@@ -93,20 +100,6 @@ def _bounds_in_use(network: Network, width: int) -> ActionBounds | None:
     return bounds
 
 
-def _fitted_head(head: heads.Head, width: int, value_width: int | None) -> heads.Head:
-    if isinstance(head, heads.MultiCategorical) and sum(head.sizes) != width:
-        raise UnusableNetwork(f"it has {width} outputs for choices of the sizes {list(head.sizes)}")
-    if isinstance(head, heads.SplitGaussian) and width % 2:
-        raise UnusableNetwork(f"its {width} outputs cannot be halved into a mean and a deviation")
-    if value_width is None and isinstance(head, heads.Dueling):
-        raise UnusableNetwork("its dueling head has no value branch")
-    if value_width in (None, 1):
-        return head
-    if isinstance(head, heads.Categorical) and value_width == width:
-        return heads.CategoricalWithQ()
-    raise UnusableNetwork(f"its critic has {value_width} outputs")
-
-
 def _input_dtype(network: Network) -> str:
     if encoding.at_start_of(network.shared + network.policy) and network.vec_normalize is None:
         return "int64"
@@ -117,8 +110,9 @@ def _input_dtype(network: Network) -> str:
 class _Variables:
     """The arrays under one scope. Each is asked for with the shape that it must have, where None is any length."""
 
-    def __init__(self, arrays: Mapping[str, np.ndarray], scope: str) -> None:
+    def __init__(self, arrays: Mapping[str, np.ndarray], scope: str, stand_in: Callable[[str], np.ndarray]) -> None:
         self._arrays = arrays
+        self._stand_in = stand_in
         self._scope = scope
 
     def weight(self, name: str, *shape: int | None) -> np.ndarray:
@@ -136,19 +130,13 @@ class _Variables:
             raise UnusableNetwork(f"{name} has the shape {list(array.shape)} where [{needed}] is needed")
         if array.size == 0 or array.dtype.kind in "bc":
             raise UnusableNetwork(f"{name} holds no real numbers")
-        return array
+        return self._stand_in(name)
 
-    def row(self, name: str, width: int) -> np.ndarray:
-        """A vector, which may be stored as a matrix of one row."""
+    def vector(self, name: str, length: int, other_shape: tuple[int, ...]) -> np.ndarray:
+        """Baselines stores some vectors with further axes of size 1, and did not always."""
         if np.ndim(self._arrays.get(self._scope + name, 0)) == 1:
-            return self.weight(name, width)
-        return self.weight(name, 1, width)[0]
-
-    def channel_bias(self, name: str, channels: int) -> np.ndarray:
-        """Baselines has stored the bias of a convolution in two shapes."""
-        if self._arrays[self._scope + name].ndim == 1:
-            return self.weight(name, channels)
-        return self.weight(name, 1, channels, 1, 1).ravel()
+            return self.weight(name, length)
+        return self.weight(name, *other_shape).reshape([length])
 
     def weight_and_bias_names(self, scope: str) -> tuple[str, str]:
         prefix = self._scope + scope
@@ -158,7 +146,7 @@ class _Variables:
         raise UnusableNetwork(f"it lacks the weight or the bias of {prefix}")
 
 
-class _Branch:
+class Branch:
     """A growing list of operations, and the shape of one example after them as TensorFlow would lay it out."""
 
     def __init__(self, variables: _Variables, shape: tuple[int, ...], channels_first: bool = False) -> None:
@@ -166,180 +154,40 @@ class _Branch:
         self.shape = shape
         self.channels_first = channels_first
         self.operations: list[ops.Operation] = []
-        self.state_sizes: list[int] = []
 
-    def fork(self, further: Layers) -> _Branch:
+    def fork(self, further: Layers) -> Branch:
         """A new branch that starts where this one ends."""
-        branch = _Branch(self.variables, self.shape, self.channels_first)
+        branch = Branch(self.variables, self.shape, self.channels_first)
         branch.extend(further)
         return branch
 
     def extend(self, further: Layers) -> None:
         for layer in further:
-            self.add(layer)
+            add_layer(layer, self)
 
-    def add(self, layer: Layer) -> None:
-        if isinstance(layer, layers.Activation):
-            self.operations.append(layer)
-        elif isinstance(layer, layers.Dense):
-            self.add_dense(layer)
-        elif isinstance(layer, layers.Conv):
-            self.add_conv(layer)
-        elif isinstance(layer, layers.MaxPool):
-            self.add_max_pool(layer)
-        elif isinstance(layer, layers.LayerNorm):
-            self.add_layer_norm(layer)
-        elif isinstance(layer, layers.Residual):
-            self.add_residual(layer)
-        elif isinstance(layer, (layers.Lstm, layers.LayerNormLstm)):
-            self.add_lstm(layer)
-        elif isinstance(layer, (layers.OneHot, layers.MultiOneHot)):
-            self.add_one_hot(layer)
-        elif isinstance(layer, layers.Expectation):
-            self.add_expectation(layer)
-        elif isinstance(layer, layers.Divide):
-            self.add_arithmetic("div", "divisor", np.array(layer.divisor))
-        elif isinstance(layer, layers.Clip):
-            self.add_clip(layer.low, layer.high)
-        elif isinstance(layer, layers.RunningMoments):
-            self.add_running_moments(layer)
-        elif isinstance(layer, layers.Standardise):
-            self.add_standardise(layer)
-        elif isinstance(layer, layers.Projection):
-            matrix = self.variables.weight(layer.scope + "matrix", self.flatten(), None)
-            self.add_arithmetic("matmul", layer.scope + "matrix", matrix)
-            self.shape = matrix.shape[1:]
-        else:
-            raise NotImplementedError(f"assembly has no case for {layer}")
+    def add(self, operation: ops.Operation, width: int | None = None) -> None:
+        """``width`` is the length of the vector that it gives, if it changes the shape."""
+        self.operations.append(operation)
+        if width is not None:
+            self.shape = (width,)
 
-    def add_dense(self, layer: layers.Dense) -> None:
-        inputs = self.flatten()
-        weight_name, bias_name = self.variables.weight_and_bias_names(layer.scope)
-        weight = self.variables.weight(weight_name, inputs, None)
-        outputs = weight.shape[1]
-        self.operations.append(ops.Dense(layer.scope, weight.T, self.variables.weight(bias_name, outputs)))
-        self.shape = (outputs,)
-
-    def add_conv(self, layer: layers.Conv) -> None:
-        self.move_channels(first=True)
-        weight_name, bias_name = self.variables.weight_and_bias_names(layer.scope)
-        kernel = self.variables.weight(weight_name, None, None, self.shape[2], None)
-        height, width, _, filters = kernel.shape
-        bias = self.variables.channel_bias(bias_name, filters)
-        pads = self.slide((height, width), layer.strides, layer.padding, filters)
-        self.operations.append(ops.Conv(layer.scope, kernel.transpose(3, 2, 0, 1), bias, layer.strides, pads))
-
-    def add_max_pool(self, layer: layers.MaxPool) -> None:
-        self.move_channels(first=True)
-        pads = self.slide(layer.size, layer.strides, layer.padding, channels=self.shape[2])
-        self.operations.append(ops.MaxPool(layer.size, layer.strides, pads))
-
-    def add_layer_norm(self, layer: layers.LayerNorm) -> None:
-        width = self.flatten()
-        gamma = self.variables.weight(layer.scope + "gamma", width)
-        beta = self.variables.weight(layer.scope + "beta", width)
-        self.operations.append(ops.LayerNorm(layer.scope, gamma, beta, layer.epsilon))
-
-    def add_residual(self, layer: layers.Residual) -> None:
-        if len(self.shape) == 3:
-            self.move_channels(first=True)
-        block = self.fork(layer.layers)
-        if block.shape != self.shape:
-            raise UnusableNetwork(f"a residual block turns {list(self.shape)} into {list(block.shape)}")
-        block.move_channels(first=self.channels_first)
-        self.operations.append(ops.Residual(block.operations))
-        self.state_sizes += block.state_sizes
-
-    def add_lstm(self, layer: layers.Lstm | layers.LayerNormLstm) -> None:
-        scope, inputs = layer.scope, self.flatten()
-        size = len(self.variables.weight(scope + "wh", None, None))
-        wx = self.variables.weight(scope + "wx", inputs, 4 * size)
-        wh = self.variables.weight(scope + "wh", size, 4 * size)
-        bias = self.variables.weight(scope + "b", 4 * size)
-
-        norms = None
-        if isinstance(layer, layers.LayerNormLstm):
-            # The bias of the gates is added after the norm, so it joins that norm's own.
-            norms = ops.LstmNorms(
-                input=self.lstm_norm(scope, "x", 4 * size, extra_bias=bias),
-                hidden=self.lstm_norm(scope, "h", 4 * size),
-                cell=self.lstm_norm(scope, "c", size),
-            )
-        from_input = ops.Dense(scope + "wx", wx.T, None if norms else bias)
-        from_hidden = ops.Dense(scope + "wh", wh.T, None)
-        self.operations.append(ops.Lstm(scope, size, from_input, from_hidden, norms))
-        self.shape = (size,)
-        self.state_sizes.append(2 * size)
-
-    def lstm_norm(self, scope: str, letter: str, width: int, extra_bias: np.ndarray | int = 0) -> ops.LayerNorm:
-        gain = self.variables.weight(f"{scope}g{letter}", width)
-        bias = self.variables.weight(f"{scope}b{letter}", width)
-        return ops.LayerNorm(f"{scope}norm_{letter}", gain, bias + extra_bias, epsilon=1e-5)
-
-    def add_one_hot(self, layer: encoding.Encoding) -> None:
-        if self.shape != layer.input_shape or not layer.width:
-            raise UnusableNetwork(f"it has {layer.in_words()} for observations of the shape {list(self.shape)}")
-        self.operations.append(layer)
-        self.shape = (layer.width,)
-
-    def add_expectation(self, layer: layers.Expectation) -> None:
-        width = self.flatten()
-        if width % layer.atoms:
-            raise UnusableNetwork(f"it has {width} outputs for distributions of {layer.atoms} atoms")
-        self.operations.append(ops.Expectation(np.linspace(layer.low, layer.high, layer.atoms, dtype=np.float32)))
-        self.shape = (width // layer.atoms,)
-
-    def add_clip(self, low: float, high: float) -> None:
-        # A float64 graph can have bounds that torch would refuse to round.
-        low, high = np.clip([low, high], -_LARGEST_FLOAT32, _LARGEST_FLOAT32).tolist()
-        self.operations.append(layers.Clip(low, high))
-
-    def add_running_moments(self, layer: layers.RunningMoments) -> None:
-        self.move_channels(first=False)
-        count = self.variables.statistic(layer.scope + "count")
-        total = self.variables.statistic(layer.scope + "runningsum", *self.shape)
-        total_of_squares = self.variables.statistic(layer.scope + "runningsumsq", *self.shape)
-        # Rounding to float32 before the subtraction loses digits, but those that Baselines loses.
-        mean = (total / count).astype(np.float32)
-        variance = (total_of_squares / count).astype(np.float32) - np.square(mean)
-        self.add_arithmetic("sub", "running_mean", mean)
-        self.add_arithmetic("div", "running_std", np.sqrt(np.maximum(variance, np.float32(1e-2))))
-
-    def add_standardise(self, layer: layers.Standardise) -> None:
-        self.move_channels(first=False)
-        mean = self.variables.statistic(layer.scope + "mean", *self.shape)
-        std = self.variables.statistic(layer.scope + "std", *self.shape)
-        self.add_centring_and_scaling(layer.scope, mean, std + layer.epsilon)
-
-    def add_vec_normalize(self, settings: VecNormalize, statistics: _Variables) -> None:
-        mean = statistics.statistic("mean", *self.shape)
-        variance = statistics.statistic("std", *self.shape)
-        self.add_centring_and_scaling("ob_", mean, np.sqrt(variance + settings.epsilon))
-        self.add_clip(-settings.clip, settings.clip)
-
-    def add_centring_and_scaling(self, prefix: str, mean: np.ndarray, std: np.ndarray) -> None:
-        # Statistics are often float64, which many runtimes lack. Where an input hardly varies, dividing by its tiny
-        # deviation would magnify the rounding of its mean, so what float32 drops of the mean is subtracted as well.
-        self.add_arithmetic("sub", prefix + "mean", mean)
-        self.add_arithmetic("sub", prefix + "mean_remainder", mean - mean.astype(np.float32))
-        self.add_arithmetic("div", prefix + "std", std)
-
-    def add_arithmetic(self, operator: str, name: str, operand: np.ndarray) -> None:
-        self.operations.append(ops.Arithmetic(operator, name, np.asarray(operand, np.float32)))
+    def add_arithmetic(self, operator: str, name: str, operand: np.ndarray, width: int | None = None) -> None:
+        if operand.ndim:
+            self.move_channels(first=False)
+        self.add(ops.Arithmetic(operator, name, operand.astype(np.float32, copy=False)), width)
 
     def flatten(self) -> int:
         """Make each example a vector, and return its length."""
         self.move_channels(first=False)  # the next layer's weights are in TensorFlow's order
         if len(self.shape) != 1:
-            self.operations.append(ops.Flatten(len(self.shape)))
-            self.shape = (int(np.prod(self.shape)),)
+            self.add(ops.Flatten(len(self.shape)), width=int(np.prod(self.shape)))
         return self.shape[0]
 
     def move_channels(self, first: bool) -> None:
         if first and len(self.shape) != 3:
             raise UnusableNetwork(f"it takes images of height, width and channels, not {list(self.shape)}")
         if first != self.channels_first:
-            self.operations.append(ops.MoveChannels(first))
+            self.add(ops.MoveChannels(first))
             self.channels_first = first
 
     def slide(self, size: Pair, strides: Pair, padding: str, channels: int) -> tuple[int, ...]:
@@ -357,3 +205,147 @@ class _Branch:
             raise UnusableNetwork(f"a window of {list(size)} does not fit in an image of {list(self.shape)}")
         self.shape = (*lengths, channels)
         return (*before, *after)
+
+
+@functools.singledispatch
+def add_layer(layer: Layer, branch: Branch) -> None:
+    """Add the operations that a layer is made of. The function for each class of layer follows."""
+    raise NotImplementedError(f"assembly has no function for {layer}")
+
+
+@add_layer.register(layers.Activation)
+def _add_activation(layer: layers.Activation, branch: Branch) -> None:
+    branch.add(layer)
+
+
+@add_layer.register(layers.Dense)
+def _add_dense(layer: layers.Dense, branch: Branch) -> None:
+    weight_name, bias_name = branch.variables.weight_and_bias_names(layer.scope)
+    weight = branch.variables.weight(weight_name, branch.flatten(), None)
+    width = weight.shape[1]
+    branch.add(ops.Dense(layer.scope, weight, branch.variables.weight(bias_name, width)), width)
+
+
+@add_layer.register(layers.Conv)
+def _add_conv(layer: layers.Conv, branch: Branch) -> None:
+    branch.move_channels(first=True)
+    weight_name, bias_name = branch.variables.weight_and_bias_names(layer.scope)
+    kernel = branch.variables.weight(weight_name, None, None, branch.shape[2], None)
+    height, width, _, filters = kernel.shape
+    bias = branch.variables.vector(bias_name, filters, (1, filters, 1, 1))
+    pads = branch.slide((height, width), layer.strides, layer.padding, filters)
+    branch.add(ops.Conv(layer.scope, kernel, bias, layer.strides, pads))
+
+
+@add_layer.register(layers.MaxPool)
+def _add_max_pool(layer: layers.MaxPool, branch: Branch) -> None:
+    branch.move_channels(first=True)
+    pads = branch.slide(layer.size, layer.strides, layer.padding, channels=branch.shape[2])
+    branch.add(ops.MaxPool(layer.size, layer.strides, pads))
+
+
+@add_layer.register(layers.LayerNorm)
+def _add_layer_norm(layer: layers.LayerNorm, branch: Branch) -> None:
+    width = branch.flatten()
+    gamma = branch.variables.weight(layer.scope + "gamma", width)
+    beta = branch.variables.weight(layer.scope + "beta", width)
+    branch.add(ops.LayerNorm(layer.scope, gamma, beta, layer.epsilon))
+
+
+@add_layer.register(layers.Residual)
+def _add_residual(layer: layers.Residual, branch: Branch) -> None:
+    if len(branch.shape) == 3:
+        branch.move_channels(first=True)
+    block = branch.fork(layer.layers)
+    if block.shape != branch.shape:
+        raise UnusableNetwork(f"a residual block turns {list(branch.shape)} into {list(block.shape)}")
+    block.move_channels(first=branch.channels_first)
+    branch.add(ops.Residual(block.operations))
+
+
+@add_layer.register(layers.Lstm)
+@add_layer.register(layers.LayerNormLstm)
+def _add_lstm(layer: layers.Lstm | layers.LayerNormLstm, branch: Branch) -> None:
+    scope, inputs, weight = layer.scope, branch.flatten(), branch.variables.weight
+    size = weight(scope + "wh", None, None).shape[0]
+    wx, wh = weight(scope + "wx", inputs, 4 * size), weight(scope + "wh", size, 4 * size)
+    bias = weight(scope + "b", 4 * size)
+
+    def norm(letter: str, width: int, extra_bias: np.ndarray | int = 0) -> ops.LayerNorm:
+        gain, shift = weight(f"{scope}g{letter}", width), weight(f"{scope}b{letter}", width)
+        return ops.LayerNorm(f"{scope}norm_{letter}", gain, shift + extra_bias, epsilon=1e-5)
+
+    norms = []
+    if isinstance(layer, layers.LayerNormLstm):
+        # The bias of the gates is added after the norm, so it joins that norm's own.
+        norms = [norm("x", 4 * size, extra_bias=bias), norm("h", 4 * size), norm("c", size)]
+    from_input = ops.Dense(scope + "wx", wx, None if norms else bias)
+    branch.add(ops.Lstm(scope, size, from_input, ops.Dense(scope + "wh", wh, None), norms), width=size)
+
+
+@add_layer.register(layers.OneHot)
+@add_layer.register(layers.MultiOneHot)
+def _add_one_hot(layer: layers.OneHot | layers.MultiOneHot, branch: Branch) -> None:
+    if branch.shape != layer.input_shape or not layer.width:
+        raise UnusableNetwork(f"it has {layer.in_words()} for observations of the shape {list(branch.shape)}")
+    branch.add(layer, layer.width)
+
+
+@add_layer.register(layers.Expectation)
+def _add_expectation(layer: layers.Expectation, branch: Branch) -> None:
+    width = branch.flatten()
+    if width % layer.atoms:
+        raise UnusableNetwork(f"it has {width} outputs for distributions of {layer.atoms} atoms")
+    support = np.linspace(layer.low, layer.high, layer.atoms, dtype=np.float32)
+    branch.add(ops.Expectation(support), width // layer.atoms)
+
+
+@add_layer.register(layers.Divide)
+def _add_divide(layer: layers.Divide, branch: Branch) -> None:
+    branch.add_arithmetic("divide", "divisor", np.array(layer.divisor))
+
+
+@add_layer.register(layers.Clip)
+def _add_clip(layer: layers.Clip, branch: Branch) -> None:
+    # A float64 graph can have bounds that torch would refuse to round.
+    branch.add(layers.Clip(*np.clip([layer.low, layer.high], -LARGEST_FLOAT32, LARGEST_FLOAT32).tolist()))
+
+
+@add_layer.register(layers.Projection)
+def _add_projection(layer: layers.Projection, branch: Branch) -> None:
+    matrix = branch.variables.weight(layer.scope + "matrix", branch.flatten(), None)
+    branch.add_arithmetic("matmul", layer.scope + "matrix", matrix, width=matrix.shape[1])
+
+
+@add_layer.register(layers.RunningMoments)
+def _add_running_moments(layer: layers.RunningMoments, branch: Branch) -> None:
+    count = branch.variables.statistic(layer.scope + "count")
+    total = branch.variables.statistic(layer.scope + "runningsum", *branch.shape)
+    total_of_squares = branch.variables.statistic(layer.scope + "runningsumsq", *branch.shape)
+    # Rounding to float32 before the subtraction loses digits, but those that Baselines loses.
+    mean = (total / count).astype(np.float32)
+    variance = (total_of_squares / count).astype(np.float32) - np.square(mean)
+    branch.add_arithmetic("subtract", "running_mean", mean)
+    branch.add_arithmetic("divide", "running_std", np.sqrt(np.maximum(variance, np.float32(1e-2))))
+
+
+@add_layer.register(layers.Standardise)
+def _add_standardise(layer: layers.Standardise, branch: Branch) -> None:
+    mean = branch.variables.statistic(layer.scope + "mean", *branch.shape)
+    std = branch.variables.statistic(layer.scope + "std", *branch.shape)
+    _centre_and_scale(layer.scope, mean, std + layer.epsilon, branch)
+
+
+def _add_vec_normalize(settings: VecNormalize, statistics: _Variables, branch: Branch) -> None:
+    mean, variance = statistics.statistic("mean", *branch.shape), statistics.statistic("std", *branch.shape)
+    _centre_and_scale("ob_", mean, np.sqrt(variance + settings.epsilon), branch)
+    add_layer(layers.Clip(-settings.clip, settings.clip), branch)
+    branch.add(ops.Mark("observation"))
+
+
+def _centre_and_scale(prefix: str, mean: np.ndarray, std: np.ndarray, branch: Branch) -> None:
+    # Statistics are often float64, which many runtimes lack. Where an input hardly varies, dividing by its tiny
+    # deviation would magnify the rounding of its mean, so what float32 drops of the mean is subtracted as well.
+    branch.add_arithmetic("subtract", prefix + "mean", mean)
+    branch.add_arithmetic("subtract", prefix + "mean_remainder", mean - mean.astype(np.float32))
+    branch.add_arithmetic("divide", prefix + "std", std)

@@ -6,9 +6,15 @@ Saves store a head's ``kind`` under "head", and each of its fields under the fie
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Callable, ClassVar, Dict, NamedTuple
 
+from .errors import UnusableNetwork
 from .layers import Counts
+from .maths import Maths, Tensor
+
+Tensors = Dict[str, Tensor]
+#: Draws a tensor like the given one from the standard "normal", "gumbel" or "logistic" distribution.
+Noise = Callable[[str, Tensor], Tensor]
 
 
 class Port(NamedTuple):
@@ -23,21 +29,44 @@ _CHOICE = Port("action", "int64", ())
 _VALUE = Port("value", "float32", ())
 
 
-def _vector(name: str, width: int) -> Port:
-    return Port(name, "float32", (width,))
-
-
-def _gaussian(width: int) -> list[Port]:
-    return [_vector("action", width), _vector("mean", width), _vector("logstd", width), _VALUE]
+def _vectors(width: int, *names: str) -> list[Port]:
+    return [Port(name, "float32", (width,)) for name in names]
 
 
 @dataclass(frozen=True)
 class Head:
+    """Its ``scores`` are the output of the policy branch, and ``width`` is their number."""
+
     kind: ClassVar[str]
+    #: The output that holds the scores.
+    scores_name: ClassVar[str] = "logits"
 
     def outputs(self, width: int) -> list[Port]:
-        """The outputs for a policy branch of this width. A network with no value branch leaves "value" out."""
+        """A network with no value branch leaves "value" out."""
         raise NotImplementedError
+
+    def choose(self, maths: Maths, scores: Tensor) -> Tensor:
+        """The likeliest action, before it is fitted to the env's bounds."""
+        return maths.call("argmax", scores)
+
+    def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
+        """The outputs. A "value" that is the value branch's one number is added for it."""
+        return {self.scores_name: scores, "action": self.choose(maths, scores)}
+
+    def draw(self, maths: Maths, outputs: Tensors, noise: Noise) -> Tensor | None:
+        """A random action in the units of ``choose``, or None if the outputs hold no distribution."""
+        if "logits" in outputs:
+            return self.choose(maths, outputs["logits"] + noise("gumbel", outputs["logits"]))
+        if "logstd" in outputs:
+            deviation = maths.call("exp", outputs["logstd"])
+            return self.choose(maths, outputs["mean"] + deviation * noise("normal", deviation))
+        return None
+
+    def fitted(self, width: int, value_width: int | None) -> Head:
+        """The head for branches of these widths. Raises UnusableNetwork if there is none."""
+        if value_width not in (None, 1):
+            raise UnusableNetwork(f"its critic has {value_width} outputs")
+        return self
 
 
 @dataclass(frozen=True)
@@ -47,7 +76,10 @@ class Categorical(Head):
     kind = "categorical"
 
     def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, _vector("logits", width), _VALUE]
+        return [_CHOICE, *_vectors(width, "logits"), _VALUE]
+
+    def fitted(self, width: int, value_width: int | None) -> Head:
+        return CategoricalWithQ() if value_width == width > 1 else super().fitted(width, value_width)
 
 
 @dataclass(frozen=True)
@@ -60,7 +92,11 @@ class CategoricalWithQ(Head):
     kind = "acer"
 
     def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, _vector("logits", width), _vector("q", width), _VALUE]
+        return [_CHOICE, *_vectors(width, "logits", "q"), _VALUE]
+
+    def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
+        expected = maths.call("sum", maths.call("softmax", scores) * value)
+        return {"action": self.choose(maths, scores), "logits": scores, "q": value, "value": expected}
 
 
 @dataclass(frozen=True)
@@ -71,7 +107,15 @@ class MultiCategorical(Head):
     sizes: Counts
 
     def outputs(self, width: int) -> list[Port]:
-        return [Port("action", "int64", (len(self.sizes),)), _vector("logits", width), _VALUE]
+        return [Port("action", "int64", (len(self.sizes),)), *_vectors(width, "logits"), _VALUE]
+
+    def choose(self, maths: Maths, scores: Tensor) -> Tensor:
+        return maths.stack([maths.call("argmax", choice) for choice in maths.split(scores, self.sizes)])
+
+    def fitted(self, width: int, value_width: int | None) -> Head:
+        if sum(self.sizes) != width:
+            raise UnusableNetwork(f"it has {width} outputs for choices of the sizes {list(self.sizes)}")
+        return super().fitted(width, value_width)
 
 
 @dataclass(frozen=True)
@@ -81,32 +125,46 @@ class Bernoulli(Head):
     kind = "bernoulli"
 
     def outputs(self, width: int) -> list[Port]:
-        return [Port("action", "int64", (width,)), _vector("logits", width), _VALUE]
+        return [Port("action", "int64", (width,)), *_vectors(width, "logits"), _VALUE]
+
+    def choose(self, maths: Maths, scores: Tensor) -> Tensor:
+        return maths.call("is_positive", scores)
+
+    def draw(self, maths: Maths, outputs: Tensors, noise: Noise) -> Tensor:
+        return self.choose(maths, outputs["logits"] + noise("logistic", outputs["logits"]))
 
 
 @dataclass(frozen=True)
-class Gaussian(Head):
+class Continuous(Head):
+    scores_name = "mean"
+
+    def choose(self, maths: Maths, scores: Tensor) -> Tensor:
+        return scores
+
+
+@dataclass(frozen=True)
+class Gaussian(Continuous):
     """The policy branch gives the mean, and a variable of the shape [1, width] or [width] the log of the deviation."""
 
     kind = "gaussian"
     logstd: str  # that variable's name, after the network's scope
 
     def outputs(self, width: int) -> list[Port]:
-        return _gaussian(width)
+        return [*_vectors(width, "action", "mean", "logstd"), _VALUE]
 
 
 @dataclass(frozen=True)
-class GaussianMean(Head):
+class GaussianMean(Continuous):
     """The policy branch gives the mean of a Gaussian whose deviation is not in the save."""
 
     kind = "gaussian_mean"
 
     def outputs(self, width: int) -> list[Port]:
-        return [_vector("action", width), _vector("mean", width), _VALUE]
+        return [*_vectors(width, "action", "mean"), _VALUE]
 
 
 @dataclass(frozen=True)
-class SplitGaussian(Head):
+class SplitGaussian(Continuous):
     """The policy branch gives the mean, followed by the log of the deviation, which is clipped."""
 
     kind = "split_gaussian"
@@ -114,7 +172,17 @@ class SplitGaussian(Head):
     max_logstd: float = 1e38
 
     def outputs(self, width: int) -> list[Port]:
-        return _gaussian(width // 2)
+        return [*_vectors(width // 2, "action", "mean", "logstd"), _VALUE]
+
+    def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
+        mean, logstd = maths.split(scores, [width // 2] * 2)
+        logstd = maths.clip(logstd, self.min_logstd, self.max_logstd)
+        return {"action": self.choose(maths, mean), "mean": mean, "logstd": logstd}
+
+    def fitted(self, width: int, value_width: int | None) -> Head:
+        if width % 2:
+            raise UnusableNetwork(f"its {width} outputs cannot be halved into a mean and a deviation")
+        return super().fitted(width, value_width)
 
 
 @dataclass(frozen=True)
@@ -125,15 +193,19 @@ class SquashedGaussian(SplitGaussian):
     min_logstd: float = -20.0
     max_logstd: float = 2.0
 
+    def choose(self, maths: Maths, scores: Tensor) -> Tensor:
+        return maths.call("tanh", scores)
+
 
 @dataclass(frozen=True)
 class QValues(Head):
     """The policy branch gives the value of each action."""
 
     kind = "q"
+    scores_name = "q"
 
     def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, _vector("q", width)]
+        return [_CHOICE, *_vectors(width, "q")]
 
 
 @dataclass(frozen=True)
@@ -143,17 +215,26 @@ class Dueling(Head):
     kind = "dueling"
 
     def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, _vector("q", width)]
+        return [_CHOICE, *_vectors(width, "q")]
+
+    def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
+        q = value + (scores - maths.call("mean", scores))
+        return {"action": self.choose(maths, q), "q": q}
+
+    def fitted(self, width: int, value_width: int | None) -> Head:
+        if value_width is None:
+            raise UnusableNetwork("its dueling head has no value branch")
+        return super().fitted(width, value_width)
 
 
 @dataclass(frozen=True)
-class Deterministic(Head):
+class Deterministic(Continuous):
     """The policy branch gives the action as a fraction of its upper bound, unless the network rescales actions."""
 
     kind = "deterministic"
 
     def outputs(self, width: int) -> list[Port]:
-        return [_vector("action", width)]
+        return _vectors(width, "action")
 
 
 #: Those that a save can record.

@@ -1,12 +1,12 @@
 """What back ends translate: a network's layers as simple operations with float32 weights, all shapes checked.
 
-Kernels and images are channels first here, as ONNX and torch want them.
+Weights have TensorFlow's layouts, as in ``layers``.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Mapping, Sequence, Union
+from typing import Iterable, Iterator, Mapping, Sequence, Union
 
 import numpy as np
 
@@ -19,14 +19,14 @@ from .spaces import Space
 @dataclass(frozen=True)
 class Dense:
     name: str
-    weight: np.ndarray  # [outputs, inputs]
+    weight: np.ndarray  # [inputs, outputs]
     bias: np.ndarray | None
 
 
 @dataclass(frozen=True)
 class Conv:
     name: str
-    weight: np.ndarray  # [outputs, inputs, height, width]
+    weight: np.ndarray  # [height, width, inputs, outputs]
     bias: np.ndarray
     strides: Pair
     pads: tuple[int, ...]  # top, left, bottom, right
@@ -51,7 +51,7 @@ class LayerNorm:
 class Arithmetic:
     """An operation with a constant, which training leaves alone."""
 
-    operator: str  # "add", "sub", "mul", "div", "matmul", "minimum" or "maximum"
+    operator: str  # "add", "subtract", "multiply", "divide", "matmul", "minimum" or "maximum"
     name: str
     operand: np.ndarray
 
@@ -63,6 +63,8 @@ class Expectation:
 
 @dataclass(frozen=True)
 class MoveChannels:
+    """For libraries that convolve and pool with the channels first. Any other can pass it over."""
+
     first: bool
 
 
@@ -77,10 +79,10 @@ class Residual:
 
 
 @dataclass(frozen=True)
-class LstmNorms:
-    input: LayerNorm
-    hidden: LayerNorm
-    cell: LayerNorm
+class Mark:
+    """Computes nothing, and gives a name to the tensor at this point."""
+
+    name: str
 
 
 @dataclass(frozen=True)
@@ -94,27 +96,23 @@ class Lstm:
     size: int
     from_input: Dense
     from_hidden: Dense
-    norms: LstmNorms | None
+    #: None at all, or one for each projection and one for the cell on its way out.
+    norms: Sequence[LayerNorm]
 
 
 # Activation, Clip, OneHot and MultiOneHot are layers that serve as they stand.
-# Each back end has a case for each of these, and mypy fails where one is missing.
-Operation = Union[
-    Dense,
-    Conv,
-    MaxPool,
-    LayerNorm,
-    Activation,
-    Arithmetic,
-    Clip,
-    OneHot,
-    MultiOneHot,
-    Expectation,
-    MoveChannels,
-    Flatten,
-    Residual,
-    Lstm,
-]
+#: What each back end has a case for. mypy fails where one is missing.
+Primitive = Union[Dense, Conv, MaxPool, Activation, Arithmetic, OneHot, MoveChannels, Flatten]
+#: The rest are spelt out once, in ``exporters.backend``.
+Operation = Union[Primitive, Clip, LayerNorm, MultiOneHot, Expectation, Residual, Mark, Lstm]
+
+
+def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
+    """Each operation, followed by those of a residual block."""
+    for operation in operations:
+        yield operation
+        if isinstance(operation, Residual):
+            yield from walk(operation.operations)
 
 
 @dataclass(frozen=True)
@@ -129,10 +127,10 @@ class Policy:
     value: Sequence[Operation] | None
     head: Head
     logstd: np.ndarray | None
-    #: What turns the mean of a continuous head into the action.
-    to_action: Sequence[Operation]
+    #: What fits the action of a continuous head to the env's bounds.
+    to_action: Sequence[Arithmetic | Clip]
     width: int  # of the policy branch's output
-    #: What this was assembled from, for a back end that wants TensorFlow's layouts or the variables' names.
+    #: What this was assembled from, for a target that stores the description or the variables' names.
     network: Network
     arrays: Mapping[str, np.ndarray]
     #: Clauses that follow "assuming that".

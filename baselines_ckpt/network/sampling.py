@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Mapping
+from typing import Callable, Mapping, Sequence
 
 import numpy as np
 
-from . import heads
-from .operations import Policy
+from .maths import Maths
+from .operations import Clip, Policy
+
+_FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "sigmoid": lambda x: np.exp(-np.logaddexp(0, -x)),
+    "softmax": lambda x: np.exp(x - np.logaddexp.reduce(x, axis=-1, keepdims=True)),
+    "argmax": lambda x: x.argmax(axis=-1),
+    "sum": lambda x: x.sum(axis=-1),
+    "mean": lambda x: x.mean(axis=-1, keepdims=True),
+    "is_positive": lambda x: x > 0,
+}
 
 
 def sample(policy: Policy, outputs: Mapping[str, np.ndarray], generator: np.random.Generator) -> np.ndarray:
     """A batch of actions. A policy that has no distribution, such as deepq's, gives its one action."""
-    head = policy.head
-    if isinstance(head, (heads.Categorical, heads.CategoricalWithQ, heads.MultiCategorical)):
-        noisy = outputs["logits"] + generator.gumbel(size=outputs["logits"].shape)
-        if isinstance(head, heads.MultiCategorical):
-            choices = np.split(noisy, np.cumsum(head.sizes[:-1], dtype=int), axis=1)
-            return np.stack([choice.argmax(axis=1) for choice in choices], axis=1)
-        return noisy.argmax(axis=1)
-    if isinstance(head, heads.Bernoulli):
-        noisy = outputs["logits"] + generator.logistic(size=outputs["logits"].shape)
-        return (noisy > 0).astype(np.int64)
-    if "logstd" not in outputs:
+    action = policy.head.draw(_NumPy(), dict(outputs), lambda kind, like: getattr(generator, kind)(size=like.shape))
+    if action is None:
         return outputs["action"]
+    for op in policy.to_action:
+        action = action.clip(op.low, op.high) if isinstance(op, Clip) else getattr(np, op.operator)(action, op.operand)
+    return action.astype(policy.outputs[0].dtype)
 
-    action = generator.normal(outputs["mean"], np.exp(outputs["logstd"]))
-    if isinstance(head, heads.SquashedGaussian):
-        action = np.tanh(action)
-    bounds = policy.network.action_bounds
-    if policy.network.rescale_actions and bounds is not None:
-        action = np.clip(action, -1, 1) * bounds.radius + bounds.centre
-    if policy.network.clip_actions and bounds is not None:
-        action = np.clip(action, bounds.low, bounds.high)
-    return action.astype(np.float32)
+
+class _NumPy(Maths):
+    def call(self, function: str, x: np.ndarray) -> np.ndarray:
+        return (_FUNCTIONS.get(function) or getattr(np, function))(x)
+
+    def clip(self, x: np.ndarray, low: float, high: float) -> np.ndarray:
+        return x.clip(low, high)
+
+    def split(self, x: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
+        return np.split(x, np.cumsum(sizes)[:-1], axis=-1)
+
+    def stack(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        return np.stack(parts, axis=-1)

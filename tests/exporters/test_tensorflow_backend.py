@@ -10,7 +10,7 @@ import pytest
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, cli
 from baselines_ckpt.exporters import read_policy
-from baselines_ckpt.exporters.tensorflow_backend import write_frozen_graph
+from baselines_ckpt.exporters.tensorflow_backend.frozen import write as write_frozen_graph
 from baselines_ckpt.network import Hints, heads, layers, spaces
 from baselines_ckpt.network.schema import Observation
 from tests.support import python

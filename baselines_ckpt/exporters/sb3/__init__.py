@@ -31,10 +31,13 @@ def require_library() -> None:
 
 
 def model(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> BaseAlgorithm:
-    from . import envs, off_policy, on_policy
+    from . import branches, envs, off_policy, on_policy
 
     envs.check_images(policy, env)
-    build = off_policy.build if isinstance(policy.head, off_policy.HEADS) else on_policy.build
+    head = type(policy.head)  # a subclass may act in another way
+    if head not in off_policy.HEADS + on_policy.HEADS:
+        raise branches.refusal(f"a {head.kind} head")
+    build = off_policy.build if head in off_policy.HEADS else on_policy.build
     built = build(policy, envs.normalised(policy, env), overrides)
     normaliser = built.get_vec_normalize_env()
     if normaliser is not None:

@@ -10,6 +10,7 @@ from torch import nn
 
 from ...errors import CheckpointError
 from ...network import layers
+from ...network import operations as ops
 from ...network.layers import Activation, Layers
 from ...network.operations import Policy
 from ..torch_backend import ACTIVATIONS
@@ -46,7 +47,7 @@ def cut(policy: Policy, chain: Layers, width: int, activation: Activation | None
         # Baselines leaves the last layer out if the network already has one output for each action.
         last = Linear.identity(width)
     else:
-        last, chain = linear(policy, chain[-1].scope), chain[:-1]
+        last, chain = _linear(policy, chain[-1]), chain[:-1]
 
     hidden: list[Linear] = []
     while len(chain) >= 2 and not _takes_an_image(chain[:-2]):
@@ -56,7 +57,7 @@ def cut(policy: Policy, chain: Layers, width: int, activation: Activation | None
         # SB3 makes each activation with its defaults, which for a slope is not TensorFlow's.
         if function.slope is not None or activation not in (None, function):
             break
-        hidden.insert(0, linear(policy, dense.scope))
+        hidden.insert(0, _linear(policy, dense))
         activation, chain = function, chain[:-2]
     return Branch(chain, hidden, activation, last)
 
@@ -71,12 +72,11 @@ def _takes_an_image(before: Layers) -> bool:
     return False
 
 
-def linear(policy: Policy, scope: str) -> Linear:
-    prefix = policy.network.scope + scope
-    for weight, bias in layers.WEIGHT_AND_BIAS:
-        if prefix + weight in policy.arrays:
-            return Linear(policy.arrays[prefix + weight].T, policy.arrays[prefix + bias].ravel())
-    raise LookupError(prefix)  # a Policy has been checked against its arrays
+def _linear(policy: Policy, layer: layers.Dense) -> Linear:
+    operations = [*policy.shared, *policy.policy, *(policy.value or ())]
+    dense = next(op for op in operations if isinstance(op, ops.Dense) and op.name == layer.scope)
+    assert dense.bias is not None
+    return Linear(dense.weight.T, dense.bias)
 
 
 def activation_class(activation: Activation | None) -> type[nn.Module]:

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 from ...network import layers, roles
 from ...network.operations import Policy
-from .branches import Branch, Linear
+from .branches import Linear
 
 
-def find(policy: Policy, actor: Branch, inputs: int) -> list[list[Linear]]:
-    """Each chain of dense layers from the features and the action, which are ``inputs`` numbers, to one number.
-
-    Shapes cannot tell a critic's activation. Every library that we read gives it the actor's, so a critic is taken
-    only if the actor is as plain as SB3's critic will be.
-    """
-    if any(isinstance(layer, (layers.Dense, layers.Conv, layers.LayerNorm)) for layer in actor.start):
-        return []
+def find(policy: Policy, inputs: int) -> list[list[Linear]]:
+    """Each chain of dense layers from the features and the action, which are ``inputs`` numbers, to one number."""
     critics: list[list[Linear]] = []
     chain: list[Linear] = []
     for layer in _other_dense_layers(policy):

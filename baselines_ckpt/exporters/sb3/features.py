@@ -10,7 +10,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureC
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...errors import warn
-from ...network import encoding, heads, layers, records
+from ...network import encoding, heads, layers, records, weight_layouts
 from ...network import operations as ops
 from ...network.assembly import assemble
 from ...network.layers import Layers
@@ -40,6 +40,8 @@ class Features:
         self.is_flat = not start and streams is None and not observation.parts and not self._is_image
         self.is_nature_cnn = self._is_image and streams is None and _is_nature_cnn(self._network)
         self.width = self._network.width
+        trained = (ops.Dense, ops.Conv, ops.LayerNorm)
+        self.has_weights = any(isinstance(op, trained) for op in ops.walk(self._network.shared))
 
     @property
     def policy_name(self) -> str:
@@ -90,14 +92,12 @@ class Features:
     def _fill_nature_cnn(self, extractor: NatureCNN) -> None:
         convolutions = [op for op in self._network.shared if isinstance(op, ops.Conv)]
         for target, convolution in zip(extractor.cnn[::2], convolutions):
-            branches.assign(target.weight, convolution.weight)
+            branches.assign(target.weight, weight_layouts.to_torch(convolution.weight))
             branches.assign(target.bias, convolution.bias)
         (dense,) = [op for op in self._network.shared if isinstance(op, ops.Dense)]
         assert dense.bias is not None
-        # TensorFlow flattens pixel by pixel, and torch channel by channel.
-        by_pixel = dense.weight.reshape(self.width, -1, len(convolutions[-1].bias))
-        by_channel = by_pixel.transpose(0, 2, 1).reshape(self.width, -1)
-        branches.fill(extractor.linear, [branches.Linear(by_channel, dense.bias)])
+        weight = weight_layouts.inputs_by_channel(dense.weight, channels=len(convolutions[-1].bias))
+        branches.fill(extractor.linear, [branches.Linear(weight.T, dense.bias)])
 
 
 def _is_nature_cnn(start: ops.Policy) -> bool:
@@ -106,5 +106,5 @@ def _is_nature_cnn(start: ops.Policy) -> bool:
     if chain[::2] != (layers.Divide(255.0), *[_RELU] * 4) or kinds != [*[layers.Conv] * 3, layers.Dense]:
         return False
     convolutions = [op for op in start.shared if isinstance(op, ops.Conv)]
-    found = [((len(op.weight), *op.weight.shape[2:]), tuple(op.strides)) for op in convolutions]
+    found = [((len(op.bias), *op.weight.shape[:2]), tuple(op.strides)) for op in convolutions]
     return found == _NATURE_CONVOLUTIONS and not any(any(op.pads) for op in convolutions)

@@ -83,7 +83,9 @@ def _actor_critic(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) 
     actor = branches.cut(policy, chain, policy.width)
     features = Features(policy, actor.start, env)
     actions = policy.outputs[0].shape[0]
-    saved_critics = critics.find(policy, actor, features.width + actions)
+    # Shapes cannot tell a critic's activation. Every library that we read gives it the actor's, so a critic is taken
+    # only if the actor is as plain as SB3's critic will be.
+    saved_critics = [] if features.has_weights else critics.find(policy, features.width + actions)
     if not saved_critics:
         warn("the save has no critic that SB3 can express; the return may drop while a new one is learned")
 

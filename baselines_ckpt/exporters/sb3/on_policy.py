@@ -20,6 +20,16 @@ from . import EXTRA, branches, hyperparameters
 from .branches import Branch, Linear
 from .features import Features
 
+HEADS = (
+    heads.Categorical,
+    heads.CategoricalWithQ,
+    heads.MultiCategorical,
+    heads.Bernoulli,
+    heads.Gaussian,
+    heads.GaussianMean,
+    heads.SplitGaussian,
+)
+
 
 def build(policy: ops.Policy, env: VecEnv, overrides: Mapping[str, object]) -> OnPolicyAlgorithm:
     trunk, after_lstm = _around_lstm(policy)

@@ -7,14 +7,14 @@ same save once more, with a serial number in the place of every value.
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING, Callable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Mapping
 
 import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
 from ...network.operations import Policy
-from .graph import Weight, tensorflow
+from .graph import Traced, tensorflow
 
 if TYPE_CHECKING:
     from tensorflow import Tensor
@@ -45,10 +45,11 @@ class Binding:
         self._starts = np.cumsum([0, *(array.size for array in weights.values())])  # each variable's first position
         self._numbered: Policy | None = None
 
-    def weight(self, name: str) -> Weight:
+    def stand_in(self, name: str) -> Any:
+        """What to assemble the policy from in the place of this array, so that it follows the variables."""
         array = self._policy.arrays[name]
         if self._weights.get(name) is array:
-            return self._variables[name]
+            return Traced(array, self._variables[name])
 
         numbered = self._numbered_array(name)
         if _same(numbered, array):  # it owes nothing to the variables, as the statistics of --normalize do
@@ -67,15 +68,13 @@ class Binding:
         values = np.concatenate([self._weights[source].ravel() for source in sources])
         if not _same(values[positions].astype(array.dtype), array):
             raise _computed(name)
-        return self._rearranged(sources, positions, values.dtype.name)
+        return Traced(array, self._rearranged(sources, positions, values.dtype.name))
 
     def _rearranged(self, sources: list[str], positions: np.ndarray, dtype: str) -> Tensor:
         tf = tensorflow()
         if len(sources) == 1:
             variable, shape = self._variables[sources[0]], self._weights[sources[0]].shape
             in_order = np.arange(self._weights[sources[0]].size).reshape(shape)
-            if _same(in_order, positions):
-                return variable
             # A transposition is told apart because it needs no table of positions, which is as large as the array.
             for axes in itertools.permutations(range(len(shape))):
                 if _same(in_order.transpose(axes).ravel(), positions.ravel()):

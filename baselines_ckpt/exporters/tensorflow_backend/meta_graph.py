@@ -1,15 +1,18 @@
 """The ``.meta`` of a converted checkpoint: its variables, a Saver, and the policy computed from those variables.
 
-The collections mean what they do in the ``.meta`` of a live model (docs/baselines.md), so one script plays both.
+The collections mean what they do in the ``.meta`` of a live model, so one script plays both.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Callable
 
+import numpy as np
+
 from ...checkpoint import Checkpoint
 from ...formats.tf_checkpoint.meta_file import variables_graph
 from ...network import heads
+from ...network.assembly import assemble
 from ...network.meta_graph import REBUILT
 from ...network.operations import Policy
 from .binding import Binding
@@ -26,9 +29,10 @@ def serialise(policy: Policy, weights: Checkpoint, recognise: Callable[[Checkpoi
         saver = tf.train.import_meta_graph(tf.MetaGraphDef.FromString(variables_graph(weights)))
         variables = {name: variable.value() for name, variable in zip(weights, tf.global_variables())}
         inputs = _inputs(policy)
-        graph = PolicyGraph(policy, inputs, Binding(policy, weights, variables, recognise).weight)
+        with np.errstate(all="ignore"), tf.name_scope("weights"):  # a save converts whatever its values are
+            bound = assemble(policy.network, policy.arrays, Binding(policy, weights, variables, recognise).stand_in)
 
-        for collection, tensor in _collections(policy, inputs, graph).items():
+        for collection, tensor in _collections(bound, inputs).items():
             tf.add_to_collection(collection, tensor)
         tf.add_to_collection(REBUILT, "This network was rebuilt from a file of weights.")
         for assumption in policy.assumptions:
@@ -49,15 +53,17 @@ def _inputs(policy: Policy) -> dict[str, Tensor]:
     return inputs
 
 
-def _collections(policy: Policy, inputs: dict[str, Tensor], graph: PolicyGraph) -> dict[str, Tensor]:
-    outputs = graph.outputs
+def _collections(policy: Policy, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    graph = PolicyGraph()
+    outputs = graph.outputs(policy, inputs)
+    observation, scores = graph.marked["observation"], graph.marked["scores"]
     if "desired_goal" in inputs:
         tensors = {"observation": inputs["observation"], "goal": inputs["desired_goal"], "action": outputs["action"]}
     elif isinstance(policy.head, heads.Deterministic):
-        tensors = {"observation": graph.observation, "action": graph.scores, "head": graph.scores}
+        tensors = {"observation": observation, "action": scores, "head": scores}
     else:
-        head = outputs.get("logits", outputs.get("mean", outputs.get("q")))
-        tensors = {"observation": graph.observation, "action": _sampled(policy, graph), "head": head}
+        head = outputs.get("logits", outputs.get("mean", outputs.get("q", scores)))
+        tensors = {"observation": observation, "action": _sampled(policy, graph, outputs), "head": head}
 
     if "value" in outputs:
         tensors["value"] = outputs.get("q", outputs["value"])
@@ -66,16 +72,16 @@ def _collections(policy: Policy, inputs: dict[str, Tensor], graph: PolicyGraph) 
     return tensors
 
 
-def _sampled(policy: Policy, graph: PolicyGraph) -> Tensor:
+def _sampled(policy: Policy, graph: PolicyGraph, outputs: dict[str, Tensor]) -> Tensor:
     """A policy that has no distribution, such as deepq's, gives its one action."""
-    tf, outputs = tensorflow(), graph.outputs
+    tf = tensorflow()
+
+    def noise(kind: str, like: Tensor) -> Tensor:
+        if kind == "normal":
+            return tf.random.normal(tf.shape(like))
+        uniform = tf.random.uniform(tf.shape(like))
+        return -tf.log(-tf.log(uniform)) if kind == "gumbel" else tf.log(uniform / (1 - uniform))
+
     with tf.name_scope("sampled_action"):
-        if "logits" in outputs:
-            uniform = tf.random.uniform(tf.shape(outputs["logits"]))
-            if isinstance(policy.head, heads.Bernoulli):
-                return graph.choose(tf.sigmoid(outputs["logits"]) - uniform)
-            return graph.choose(outputs["logits"] - tf.log(-tf.log(uniform)))
-        if "logstd" in outputs:
-            noise = tf.random.normal(tf.shape(outputs["mean"]))
-            return graph.to_action(outputs["mean"] + tf.exp(outputs["logstd"]) * noise)
-    return outputs["action"]
+        action = policy.head.draw(graph, outputs, noise)
+        return outputs["action"] if action is None else graph.run(policy.to_action, action)
