@@ -48,8 +48,7 @@ def export(
     """
     path = files.expanded(destination)
     target = targets.choose(path, to)
-    recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
-    _warn_of_assumptions(recognised)
+    recognised = _read_and_warn(source, Hints.parse(activation, obs_shape, env, normalize), policy)
     target.write(recognised, path, overwrite=True)
     return path
 
@@ -73,8 +72,7 @@ def to_torch(
     """
     from . import torch_backend
 
-    recognised = read_policy(source, Hints.parse(activation, obs_shape, env, normalize), policy)
-    _warn_of_assumptions(recognised)
+    recognised = _read_and_warn(source, Hints.parse(activation, obs_shape, env, normalize), policy)
     if actor_critic:
         return torch_backend.actor_critic(recognised)
     return torch_backend.tensordict_module(recognised) if torchrl else torch_backend.module(recognised)
@@ -103,8 +101,7 @@ def to_sb3(
     from .sb3.envs import vectorised
 
     vec_env = vectorised(env)
-    recognised = read_policy(save, Hints.parse(activation, obs_shape, vec_env, normalize), policy)
-    _warn_of_assumptions(recognised)
+    recognised = _read_and_warn(save, Hints.parse(activation, obs_shape, vec_env, normalize), policy)
     return sb3.model(recognised, vec_env, hyperparameters)
 
 
@@ -136,6 +133,8 @@ def _statistics_beside(save: str) -> str | None:
     return None
 
 
-def _warn_of_assumptions(policy: Policy) -> None:
+def _read_and_warn(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None) -> Policy:
+    policy = read_policy(source, hints, policy_id)
     for assumption in policy.assumptions:
         warn(f"assuming that {assumption}")
+    return policy

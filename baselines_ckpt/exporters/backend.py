@@ -33,10 +33,6 @@ class Backend(Maths):
     def concat(self, parts: Sequence[Tensor]) -> Tensor: ...
 
     @abstractmethod
-    def column(self, x: Tensor, index: int) -> Tensor:
-        """``x[..., index]``"""
-
-    @abstractmethod
     def rows(self, x: Tensor, length: int) -> Tensor:
         """Cut each example's vector into rows of this length."""
 
@@ -57,7 +53,7 @@ class Backend(Maths):
         names = [port.name for port in policy.outputs]
         results = {"next_state": self._state, **policy.head.compute(self, scores, value, policy.width)}
         if "value" in names and "value" not in results:
-            results["value"] = self.column(value, 0)
+            results["value"] = self.call("sum", value)  # of one number
         if policy.logstd is not None:
             results["logstd"] = self.broadcast(self.weight("logstd", policy.logstd), scores)
         results["action"] = self.run(policy.to_action, results["action"])
@@ -76,8 +72,8 @@ class Backend(Maths):
         if isinstance(op, ops.Activation) and op.function == "silu":
             return self.silu(x)
         if isinstance(op, ops.MultiOneHot):
-            choices = [self.column(x, index) for index in range(len(op.depths))]
-            return self.concat([self.primitive(ops.OneHot(depth), one) for depth, one in zip(op.depths, choices)])
+            choices = zip(op.depths, self.split(x, [1] * len(op.depths)))
+            return self.concat([self.run([ops.OneHot(depth), ops.Flatten(2)], choice) for depth, choice in choices])
         if isinstance(op, ops.Expectation):
             probabilities = self.call("softmax", self.rows(x, len(op.support)))
             return self.call("sum", self.primitive(ops.Arithmetic("multiply", "support", op.support), probabilities))

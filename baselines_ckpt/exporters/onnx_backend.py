@@ -105,8 +105,7 @@ class _Builder(Backend):
             return self.node("OneHot", x, np.array(op.depth, np.int64), np.array([0, 1], np.float32))
         if isinstance(op, ops.MoveChannels):
             return self.node("Transpose", x, perm=[0, 3, 1, 2] if op.first else [0, 2, 3, 1])
-        if isinstance(op, ops.Flatten):
-            return self.node("Flatten", x)
+        return self.node("Flatten", x)
 
     def call(self, function: str, x: _Tensor) -> _Tensor:
         if function == "argmax":
@@ -132,9 +131,6 @@ class _Builder(Backend):
 
     def concat(self, parts: Sequence[_Tensor]) -> _Tensor:
         return self.node("Concat", *parts, axis=1)
-
-    def column(self, x: _Tensor, index: int) -> _Tensor:
-        return self.node("Gather", x, np.array(index, np.int64), axis=1)
 
     def rows(self, x: _Tensor, length: int) -> _Tensor:
         return self.node("Reshape", x, np.array([0, -1, length], np.int64))

@@ -197,9 +197,6 @@ class _Builder(Backend):
     def concat(self, parts: Sequence[Proxy]) -> Proxy:
         return self.torch.cat(parts, -1)
 
-    def column(self, x: Proxy, index: int) -> Proxy:
-        return x.select(-1, index)
-
     def rows(self, x: Proxy, length: int) -> Proxy:
         return x.unflatten(-1, (-1, length))
 

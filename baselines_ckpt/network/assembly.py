@@ -91,7 +91,7 @@ def _to_action(network: Network, bounds: ActionBounds | None) -> list[ops.Arithm
 
 def _bounds_in_use(network: Network, width: int) -> ActionBounds | None:
     """The action bounds, if the action is computed from them."""
-    action, bounds = network.head.outputs(width)[0], network.action_bounds
+    action, bounds = network.head.action(width), network.action_bounds
     is_scaled = network.rescale_actions or network.clip_actions or isinstance(network.head, heads.Deterministic)
     if bounds is None or not is_scaled or action.dtype != "float32":
         return None

@@ -25,25 +25,21 @@ class Port(NamedTuple):
     shape: tuple[int, ...]  # without the batch
 
 
-_CHOICE = Port("action", "int64", ())
-_VALUE = Port("value", "float32", ())
-
-
-def _vectors(width: int, *names: str) -> list[Port]:
-    return [Port(name, "float32", (width,)) for name in names]
-
-
 @dataclass(frozen=True)
 class Head:
     """Its ``scores`` are the output of the policy branch, and ``width`` is their number."""
 
     kind: ClassVar[str]
-    #: The output that holds the scores.
-    scores_name: ClassVar[str] = "logits"
+    #: Its outputs after "action". The first holds the scores, and a network with no value branch leaves "value" out.
+    gives: ClassVar[tuple[str, ...]] = ("logits", "value")
+
+    def action(self, width: int) -> Port:
+        return Port("action", "int64", ())
 
     def outputs(self, width: int) -> list[Port]:
-        """A network with no value branch leaves "value" out."""
-        raise NotImplementedError
+        action = self.action(width)
+        vector = action.shape if action.dtype == "float32" else (width,)
+        return [action, *(Port(name, "float32", () if name == "value" else vector) for name in self.gives)]
 
     def choose(self, maths: Maths, scores: Tensor) -> Tensor:
         """The likeliest action, before it is fitted to the env's bounds."""
@@ -51,7 +47,7 @@ class Head:
 
     def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
         """The outputs. A "value" that is the value branch's one number is added for it."""
-        return {self.scores_name: scores, "action": self.choose(maths, scores)}
+        return {**dict.fromkeys(self.gives[:1], scores), "action": self.choose(maths, scores)}
 
     def draw(self, maths: Maths, outputs: Tensors, noise: Noise) -> Tensor | None:
         """A random action in the units of ``choose``, or None if the outputs hold no distribution."""
@@ -75,9 +71,6 @@ class Categorical(Head):
 
     kind = "categorical"
 
-    def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, *_vectors(width, "logits"), _VALUE]
-
     def fitted(self, width: int, value_width: int | None) -> Head:
         return CategoricalWithQ() if value_width == width > 1 else super().fitted(width, value_width)
 
@@ -90,9 +83,7 @@ class CategoricalWithQ(Head):
     """
 
     kind = "acer"
-
-    def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, *_vectors(width, "logits", "q"), _VALUE]
+    gives = ("logits", "q", "value")
 
     def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
         expected = maths.call("sum", maths.call("softmax", scores) * value)
@@ -106,8 +97,8 @@ class MultiCategorical(Head):
     kind = "multi_categorical"
     sizes: Counts
 
-    def outputs(self, width: int) -> list[Port]:
-        return [Port("action", "int64", (len(self.sizes),)), *_vectors(width, "logits"), _VALUE]
+    def action(self, width: int) -> Port:
+        return Port("action", "int64", (len(self.sizes),))
 
     def choose(self, maths: Maths, scores: Tensor) -> Tensor:
         return maths.stack([maths.call("argmax", choice) for choice in maths.split(scores, self.sizes)])
@@ -124,8 +115,8 @@ class Bernoulli(Head):
 
     kind = "bernoulli"
 
-    def outputs(self, width: int) -> list[Port]:
-        return [Port("action", "int64", (width,)), *_vectors(width, "logits"), _VALUE]
+    def action(self, width: int) -> Port:
+        return Port("action", "int64", (width,))
 
     def choose(self, maths: Maths, scores: Tensor) -> Tensor:
         return maths.call("is_positive", scores)
@@ -136,7 +127,10 @@ class Bernoulli(Head):
 
 @dataclass(frozen=True)
 class Continuous(Head):
-    scores_name = "mean"
+    gives: ClassVar[tuple[str, ...]] = ("mean", "logstd", "value")
+
+    def action(self, width: int) -> Port:
+        return Port("action", "float32", (width,))
 
     def choose(self, maths: Maths, scores: Tensor) -> Tensor:
         return scores
@@ -149,18 +143,13 @@ class Gaussian(Continuous):
     kind = "gaussian"
     logstd: str  # that variable's name, after the network's scope
 
-    def outputs(self, width: int) -> list[Port]:
-        return [*_vectors(width, "action", "mean", "logstd"), _VALUE]
-
 
 @dataclass(frozen=True)
 class GaussianMean(Continuous):
     """The policy branch gives the mean of a Gaussian whose deviation is not in the save."""
 
     kind = "gaussian_mean"
-
-    def outputs(self, width: int) -> list[Port]:
-        return [*_vectors(width, "action", "mean"), _VALUE]
+    gives = ("mean", "value")
 
 
 @dataclass(frozen=True)
@@ -171,8 +160,8 @@ class SplitGaussian(Continuous):
     min_logstd: float = -1e38
     max_logstd: float = 1e38
 
-    def outputs(self, width: int) -> list[Port]:
-        return [*_vectors(width // 2, "action", "mean", "logstd"), _VALUE]
+    def action(self, width: int) -> Port:
+        return super().action(width // 2)
 
     def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
         mean, logstd = maths.split(scores, [width // 2] * 2)
@@ -202,10 +191,7 @@ class QValues(Head):
     """The policy branch gives the value of each action."""
 
     kind = "q"
-    scores_name = "q"
-
-    def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, *_vectors(width, "q")]
+    gives = ("q",)
 
 
 @dataclass(frozen=True)
@@ -213,9 +199,7 @@ class Dueling(Head):
     """The policy branch gives the advantage of each action, and the value branch the value of the state."""
 
     kind = "dueling"
-
-    def outputs(self, width: int) -> list[Port]:
-        return [_CHOICE, *_vectors(width, "q")]
+    gives = ("q",)
 
     def compute(self, maths: Maths, scores: Tensor, value: Tensor | None, width: int) -> Tensors:
         q = value + (scores - maths.call("mean", scores))
@@ -232,21 +216,8 @@ class Deterministic(Continuous):
     """The policy branch gives the action as a fraction of its upper bound, unless the network rescales actions."""
 
     kind = "deterministic"
-
-    def outputs(self, width: int) -> list[Port]:
-        return _vectors(width, "action")
+    gives = ()
 
 
-#: Those that a save can record.
-HEADS = (
-    Categorical,
-    MultiCategorical,
-    Bernoulli,
-    Gaussian,
-    GaussianMean,
-    SplitGaussian,
-    SquashedGaussian,
-    QValues,
-    Dueling,
-    Deterministic,
-)
+#: Those that a save can record: every class above that has a ``kind``, but for the one that is found by its weights.
+HEADS = tuple(cls for cls in list(globals().values()) if hasattr(cls, "kind") and cls is not CategoricalWithQ)

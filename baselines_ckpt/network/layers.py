@@ -25,10 +25,13 @@ WEIGHT_AND_BIAS = [("w", "b"), ("kernel", "bias"), ("weights", "biases")]
 @dataclass(frozen=True)
 class Layer:
     kind: ClassVar[str]
+    #: For messages, with fields in braces. Two layers that compute different things from the same variables must
+    #: differ in this.
+    words: ClassVar[str]
 
     def in_words(self) -> str:
-        """For messages. Two layers that compute different things from the same variables must differ in this."""
-        raise NotImplementedError
+        fields = {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
+        return self.words.format(**fields)
 
 
 @dataclass(frozen=True)
@@ -41,19 +44,15 @@ class ScopedLayer(Layer):
 @dataclass(frozen=True)
 class Dense(ScopedLayer):
     kind = "dense"
-
-    def in_words(self) -> str:
-        return "a dense layer"
+    words = "a dense layer"
 
 
 @dataclass(frozen=True)
 class Conv(ScopedLayer):
     kind = "conv"
+    words = "a convolution with strides {strides} and {padding} padding"
     strides: Pair
     padding: Padding
-
-    def in_words(self) -> str:
-        return f"a convolution with strides {list(self.strides)} and {self.padding} padding"
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,8 @@ class LayerNorm(ScopedLayer):
     """Its variables are ``gamma`` and ``beta``."""
 
     kind = "layer_norm"
+    words = "layer norm"
     epsilon: float = 1e-12
-
-    def in_words(self) -> str:
-        return "layer norm"
 
 
 @dataclass(frozen=True)
@@ -72,9 +69,7 @@ class Lstm(ScopedLayer):
     """Its variables are ``wx``, ``wh`` and ``b``, with the gates in the order input, forget, output, candidate."""
 
     kind = "lstm"
-
-    def in_words(self) -> str:
-        return "an LSTM"
+    words = "an LSTM"
 
 
 @dataclass(frozen=True)
@@ -82,9 +77,7 @@ class LayerNormLstm(ScopedLayer):
     """Beside an Lstm's variables it has a gain and a bias for each norm: ``gx``, ``bx``, ``gh``, ``bh``, and so on."""
 
     kind = "lnlstm"
-
-    def in_words(self) -> str:
-        return "an LSTM with layer norm"
+    words = "an LSTM with layer norm"
 
 
 @dataclass(frozen=True)
@@ -92,9 +85,7 @@ class RunningMoments(ScopedLayer):
     """Standardises its input by the variables ``runningsum``, ``runningsumsq`` and ``count``."""
 
     kind = "running_moments"
-
-    def in_words(self) -> str:
-        return "standardisation"
+    words = "standardisation"
 
 
 @dataclass(frozen=True)
@@ -102,10 +93,8 @@ class Standardise(ScopedLayer):
     """Computes ``(x - mean) / (std + epsilon)`` from the variables ``mean`` and ``std``, which is a deviation."""
 
     kind = "standardise"
+    words = "standardisation"
     epsilon: float = 0.0
-
-    def in_words(self) -> str:
-        return "standardisation"
 
 
 @dataclass(frozen=True)
@@ -113,9 +102,7 @@ class Projection(ScopedLayer):
     """Multiplies by the variable ``matrix``, [inputs, outputs], which training leaves alone."""
 
     kind = "projection"
-
-    def in_words(self) -> str:
-        return "a fixed projection"
+    words = "a fixed projection"
 
 
 @dataclass(frozen=True)
@@ -132,36 +119,31 @@ class Activation(Layer):
 @dataclass(frozen=True)
 class MaxPool(Layer):
     kind = "max_pool"
+    words = "max pooling over {size} with strides {strides} and {padding} padding"
     size: Pair
     strides: Pair
     padding: Padding
-
-    def in_words(self) -> str:
-        return f"max pooling over {list(self.size)} with strides {list(self.strides)} and {self.padding} padding"
 
 
 @dataclass(frozen=True)
 class Divide(Layer):
     kind = "divide"
+    words = "a division by {divisor:g}"
     divisor: float
-
-    def in_words(self) -> str:
-        return f"a division by {self.divisor:g}"
 
 
 @dataclass(frozen=True)
 class Clip(Layer):
     kind = "clip"
+    words = "clipping to [{low:g}, {high:g}]"
     low: float
     high: float
-
-    def in_words(self) -> str:
-        return f"clipping to [{self.low:g}, {self.high:g}]"
 
 
 @dataclass(frozen=True)
 class OneHot(Layer):
     kind = "one_hot"
+    words = "a one-hot encoding of {depth} values"
     depth: Count
 
     @property
@@ -172,15 +154,13 @@ class OneHot(Layer):
     def width(self) -> int:
         return self.depth
 
-    def in_words(self) -> str:
-        return f"a one-hot encoding of {self.depth} values"
-
 
 @dataclass(frozen=True)
 class MultiOneHot(Layer):
     """Encodes each number of a vector, and joins the results."""
 
     kind = "multi_one_hot"
+    words = "one-hot encodings of {depths} values"
     depths: Counts
 
     @property
@@ -191,21 +171,16 @@ class MultiOneHot(Layer):
     def width(self) -> int:
         return sum(self.depths)
 
-    def in_words(self) -> str:
-        return f"one-hot encodings of {list(self.depths)} values"
-
 
 @dataclass(frozen=True)
 class Expectation(Layer):
     """The mean of each of several distributions, which are given as logits of evenly spaced values."""
 
     kind = "expectation"
+    words = "an expectation over {atoms} values from {low:g} to {high:g}"
     atoms: Count
     low: float
     high: float
-
-    def in_words(self) -> str:
-        return f"an expectation over {self.atoms} values from {self.low:g} to {self.high:g}"
 
 
 @dataclass(frozen=True)
@@ -219,23 +194,8 @@ class Residual(Layer):
         return f"a residual block of {len(self.layers)} layers"
 
 
-LAYERS = (
-    Dense,
-    Conv,
-    LayerNorm,
-    Lstm,
-    LayerNormLstm,
-    RunningMoments,
-    Standardise,
-    Projection,
-    MaxPool,
-    Divide,
-    Clip,
-    OneHot,
-    MultiOneHot,
-    Expectation,
-    Residual,
-)
+#: Those that a save can record: every class above that has a ``kind``.
+LAYERS = tuple(cls for cls in list(globals().values()) if isinstance(cls, type) and hasattr(cls, "kind"))
 
 ACTIVATIONS = {
     "tanh": Activation("tanh"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Sequence
 
-#: The library's own, with the batch first. It has the operators +, -, * and /, which broadcast.
+#: The library's own, with the batch first. It has +, -, * and /, which broadcast, and take a number on the right.
 Tensor = Any
 
 

@@ -10,10 +10,10 @@ from typing import Iterable, Iterator, Mapping, Sequence, Union
 
 import numpy as np
 
+from ..spaces import Space
 from .heads import Head, Port
 from .layers import Activation, Clip, MultiOneHot, OneHot, Pair
 from .schema import Network
-from .spaces import Space
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Lstm:
 
 
 # Activation, Clip, OneHot and MultiOneHot are layers that serve as they stand.
-#: What each back end has a case for. mypy fails where one is missing.
+#: What each back end has a case for.
 Primitive = Union[Dense, Conv, MaxPool, Activation, Arithmetic, OneHot, MoveChannels, Flatten]
 #: The rest are spelt out once, in ``exporters.backend``.
 Operation = Union[Primitive, Clip, LayerNorm, MultiOneHot, Expectation, Residual, Mark, Lstm]

@@ -74,7 +74,7 @@ def play(step, inputs, state_size=0):
 
 
 def assert_close(found, expected):
-    """The accuracy that docs/export.md promises."""
+    """The accuracy that the manual promises."""
     assert sorted(found) == sorted(expected)
     for name in expected:
         assert np.shape(found[name]) == np.shape(expected[name]), name

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import baselines_ckpt
-from baselines_ckpt import CheckpointError, cli
+from baselines_ckpt import CheckpointError, cli, spaces
 from baselines_ckpt.exporters import read_policy
 from baselines_ckpt.exporters.tensorflow_backend.frozen import write as write_frozen_graph
-from baselines_ckpt.network import Hints, heads, layers, spaces
+from baselines_ckpt.network import Hints, heads, layers
 from baselines_ckpt.network.schema import Observation
 from tests.support import python
 

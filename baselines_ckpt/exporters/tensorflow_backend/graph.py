@@ -109,9 +109,6 @@ class PolicyGraph(Backend):
     def concat(self, parts: Sequence[Tensor]) -> Tensor:
         return self._tf.concat(parts, axis=1)
 
-    def column(self, x: Tensor, index: int) -> Tensor:
-        return x[:, index]
-
     def rows(self, x: Tensor, length: int) -> Tensor:
         return self._tf.reshape(x, [-1, x.shape.as_list()[1] // length, length])
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...formats.tf_checkpoint.meta_file import variables_graph
-from ...network import heads
 from ...network.assembly import assemble
 from ...network.meta_graph import REBUILT
 from ...network.operations import Policy
@@ -59,10 +58,10 @@ def _collections(policy: Policy, inputs: dict[str, Tensor]) -> dict[str, Tensor]
     observation, scores = graph.marked["observation"], graph.marked["scores"]
     if "desired_goal" in inputs:
         tensors = {"observation": inputs["observation"], "goal": inputs["desired_goal"], "action": outputs["action"]}
-    elif isinstance(policy.head, heads.Deterministic):
+    elif not policy.head.gives:
         tensors = {"observation": observation, "action": scores, "head": scores}
     else:
-        head = outputs.get("logits", outputs.get("mean", outputs.get("q", scores)))
+        head = outputs[policy.head.gives[0]]
         tensors = {"observation": observation, "action": _sampled(policy, graph, outputs), "head": head}
 
     if "value" in outputs:
