@@ -1,9 +1,13 @@
+import re
 import runpy
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
+# The project's public address, once it has one, laid out as on GitHub. An index can resolve no relative link.
+REPOSITORY = ""
+
 LEGACY, CURRENT = "; python_version < '3.8'", "; python_version >= '3.8'"
 FROM_39 = "; python_version >= '3.9'"
 
@@ -40,13 +44,39 @@ MUJOCO = [
     "mujoco<3.12" + CURRENT,  # with later ones, gymnasium-robotics 1.4 fails an assertion in every Fetch env
 ]
 
+
+def for_an_index(markdown, repository):
+    """Point relative links and pictures at the repository. Without one, name their files in the source distribution."""
+
+    def rewrite(link):
+        picture, text, path = link.groups()
+        if repository:
+            return f"{picture}[{text}]({repository}/{'raw' if picture else 'blob'}/HEAD/{path})"
+        return f"{text} (`{path.partition('#')[0]}`)"
+
+    return re.sub(r"(!?)\[([^\]]*)\]\((?!https?://)([^)]+)\)", rewrite, markdown)
+
+
 setup(
     name="baselines_ckpt",
     version=runpy.run_path(str(HERE / "baselines_ckpt" / "_version.py"))["__version__"],
     description="Save, load, convert and export OpenAI Baselines policies, as joblib files or TensorFlow checkpoints",
-    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description=for_an_index((HERE / "README.md").read_text(encoding="utf-8"), REPOSITORY),
     long_description_content_type="text/markdown",
     license="MIT",
+    license_files=["LICENSE"],
+    project_urls={"Source": REPOSITORY} if REPOSITORY else {},
+    keywords="reinforcement-learning openai-baselines checkpoint tensorflow onnx pytorch stable-baselines3 rllib",
+    classifiers=[
+        "Development Status :: 4 - Beta",
+        "Environment :: Console",
+        "Intended Audience :: Science/Research",
+        "Operating System :: POSIX :: Linux",
+        "Programming Language :: Python :: 3 :: Only",
+        *(f"Programming Language :: Python :: 3.{minor}" for minor in range(7, 15)),
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+        "Typing :: Typed",
+    ],
     packages=find_packages(include=["baselines_ckpt*"]),
     package_data={"baselines_ckpt": ["py.typed"]},
     python_requires=">=3.7",
