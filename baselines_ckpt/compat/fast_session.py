@@ -11,29 +11,42 @@ flush denormal numbers to zero.
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+import inspect
+from typing import TYPE_CHECKING, Any, Sequence
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow.python.client.session import BaseSession
-from tensorflow.python.ops.variables import Variable
+from tensorflow.compat.v2 import Variable
+
+from ..errors import warn
+from . import private_names
+
+if TYPE_CHECKING:
+    from tensorflow.compat.v1 import Session as _Session
+else:
+    _Session = object
 
 # Programs repeat a handful of calls. One that never does must not fill the memory.
 MAX_PLANS = 256
 
 _NUMBER_KINDS = "biuf"  # NumPy's letters for booleans, integers and floats
 _PYTHON_VALUES = (bool, int, float, list, tuple)
+_CALL_PARAMETERS = ["options", "feed_dict", "fetch_list", "target_list", "run_metadata"]
 
 
-class FastRun(BaseSession):
+class FastRun(_Session):
     """A base class for a session, to be listed before `tf.Session` or `tf.InteractiveSession`."""
 
+    _is_supported: bool | None = None  # by this TensorFlow; the first call of any session finds out
     _plans: dict[tuple[int, ...], _Plan]
     _planned_for: tuple[int, int, int] | None = None
 
     def run(self, fetches: Any, feed_dict: Any = None, options: object = None, run_metadata: object = None) -> Any:
+        if FastRun._is_supported is None:
+            FastRun._is_supported = has_private_names(self)
         feeds = {} if feed_dict is None else feed_dict
-        if options is not None or run_metadata is not None or type(feeds) is not dict or self._closed:
+        is_usual = options is None and run_metadata is None and type(feeds) is dict
+        if not (FastRun._is_supported and is_usual) or self._closed:
             return super().run(fetches, feed_dict, options, run_metadata)
 
         plans = self._current_plans()
@@ -55,12 +68,26 @@ class FastRun(BaseSession):
 
     def _current_plans(self) -> dict[tuple[int, ...], _Plan]:
         """After any change to the graph, `Session.run` has to see each call again."""
-        graph = self._graph
+        graph = self.graph
         state = graph.version, len(graph._unfeedable_tensors), len(graph._unfetchable_ops)
         if state != self._planned_for:
             self._plans = {}
             self._planned_for = state
         return self._plans
+
+
+def has_private_names(session: tf.Session) -> bool:
+    """Whether TensorFlow has all that the short cut uses. If not, warn that `Session.run` does the work."""
+    with tf.Graph().as_default():
+        tensor = tf.placeholder(tf.float32)
+    lacking = private_names.missing(session, "_closed", "_do_call", "_call_tf_sessionrun")
+    if not lacking and list(inspect.signature(session._call_tf_sessionrun).parameters) != _CALL_PARAMETERS:
+        lacking.append(f"_call_tf_sessionrun({', '.join(_CALL_PARAMETERS)})")
+    lacking += private_names.missing(session.graph, "_unfeedable_tensors", "_unfetchable_ops")
+    lacking += private_names.missing(tensor, "_as_tf_output", "op._c_op")
+    if lacking:
+        warn(f"sessions give the same results, but more slowly, without {private_names.describe(lacking)}")
+    return not lacking
 
 
 class _Plan:

@@ -4,11 +4,17 @@ import importlib
 from types import ModuleType, SimpleNamespace
 
 import tensorflow.compat.v1 as tf
-from tensorflow.python.client import _pywrap_events_writer
 
-pywrap_tensorflow = SimpleNamespace(
-    EventsWriter=_pywrap_events_writer.EventsWriter, NewCheckpointReader=tf.train.NewCheckpointReader
-)
+from .. import private_names
+
+
+def _events_writer(path: bytes) -> object:
+    writers = private_names.module("client._pywrap_events_writer")
+    private_names.require("logging to TensorBoard", private_names.missing(writers, "EventsWriter"))
+    return writers.EventsWriter(path)
+
+
+pywrap_tensorflow = SimpleNamespace(EventsWriter=_events_writer, NewCheckpointReader=tf.train.NewCheckpointReader)
 
 
 def __getattr__(name: str) -> ModuleType:

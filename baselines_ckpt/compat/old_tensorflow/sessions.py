@@ -9,7 +9,6 @@ import contextlib
 from typing import Iterator
 
 import tensorflow.compat.v1 as tf
-from tensorflow.python.framework import ops
 
 from ...protocols.tensorflow import Graph
 from ..fast_session import FastRun
@@ -38,7 +37,7 @@ class InteractiveSession(FastRun, tf.InteractiveSession):
 
 @contextlib.contextmanager
 def _default_graph_in_any_mode(graph: Graph) -> Iterator[None]:
-    graphs = ops._default_graph_stack.stack
+    graphs = modes.ops._default_graph_stack.stack
     graphs.append(graph)
     try:
         yield
