@@ -39,6 +39,7 @@ def _driver() -> ModuleType:
 
 
 def _command() -> int:
+    console.quieten_tensorflow()
     main(sys.argv[1:])
     return 0
 

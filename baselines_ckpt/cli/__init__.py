@@ -6,7 +6,6 @@ import argparse
 import importlib
 import io
 import logging
-import os
 import sys
 from typing import Sequence
 
@@ -22,9 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Only the help, and the error that lists the commands, have to load them all.
     needed = [name for name in _COMMANDS if words[:1] == [name]] or _COMMANDS
     args = _parser(needed).parse_args(words)
+    console.quieten_tensorflow()
     if args.command == "exec":  # The program must find logging, its streams and its errors as `python` leaves them.
         return args.run(args)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
