@@ -11,6 +11,7 @@ from baselines_ckpt.compat.stack import LEGACY
 from .support import ROOT, python
 
 SAVE = ROOT / "tests" / "data" / "export" / "cartpole.joblib"
+COMMANDS = [["inspect", str(SAVE)], ["diff", str(SAVE), str(SAVE)], ["convert", str(SAVE), "copy.safetensors"]]
 HEAVY = {"tensorflow", "gym", "gymnasium", "torch", "ray", "onnx", "onnxruntime", "wrapt", "baselines"}
 REPORT = """
 import builtins, json, sys
@@ -39,7 +40,7 @@ def test_no_public_name_touches_pythons_import():
     assert is_stock and "shim" not in ours(modules)
 
 
-@pytest.mark.parametrize("words", [["inspect", str(SAVE)], ["diff", str(SAVE), str(SAVE)]], ids=lambda words: words[0])
+@pytest.mark.parametrize("words", COMMANDS, ids=lambda words: words[0])
 def test_a_command_loads_only_itself(words, tmp_path):
     modules, is_stock = after(f"from baselines_ckpt.cli import main; assert main({words}) == 0", cwd=tmp_path)
     commands = {f"cli.{name}" for name in ("convert", "inspect", "diff", "evaluate", "exec")}
