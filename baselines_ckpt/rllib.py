@@ -106,7 +106,7 @@ def trial_snapshots(experiment: object, *, mode: str = "max") -> dict[str, Snaps
         raise CheckpointError(f"there is no experiment at {top}; pass its folder, or what Tuner.fit returned")
     by_trial = {}
     for trial in sorted(files.names_in(top)):
-        folder = os.path.join(top, trial, _IN_TRIAL)
+        folder = files.join(top, trial, _IN_TRIAL)
         if files.is_folder(folder):
             by_trial[trial] = Snapshots(folder, mode=mode)
     return by_trial
@@ -143,10 +143,10 @@ def _folders_of(algorithm: Trainable, top_folder: str | None) -> list[str]:
         trial_folder = algorithm.logdir
     else:
         trial_folder = _url(algorithm._storage.trial_fs_path, algorithm._storage.storage_filesystem)
-    folders = [os.path.join(trial_folder, _IN_TRIAL)]
+    folders = [files.join(trial_folder, _IN_TRIAL)]
     if top_folder is not None:
         # RLlib drops the trial's id, but its log folder is named after it.
-        folders.append(os.path.join(top_folder, os.path.basename(algorithm.logdir.rstrip("/"))))
+        folders.append(files.join(top_folder, os.path.basename(algorithm.logdir.rstrip("/"))))
     return folders
 
 

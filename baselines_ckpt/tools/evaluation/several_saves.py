@@ -25,7 +25,7 @@ def snapshots_in(path: str) -> list[str]:
     snapshots = Snapshots(path)
     if not files.is_folder(snapshots.folder):
         return []
-    return [os.path.join(path, os.path.basename(snapshot.path)) for snapshot in snapshots]
+    return [files.join(path, os.path.basename(snapshot.path)) for snapshot in snapshots]
 
 
 def rank(paths: Sequence[str], settings: Settings, policy_id: str | None) -> Ranking:
