@@ -17,7 +17,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import baselines_ckpt
-from baselines_ckpt.compat import env_ids
+from baselines_ckpt import envs
 
 from .common import print_table
 
@@ -35,7 +35,7 @@ def stock_model():
     from baselines.common.policies import build_policy
     from baselines.ppo2.model import Model
 
-    env = env_ids.make(ENV)
+    env = envs.make(ENV)
     policy = build_policy(env, "mlp", value_network="copy", num_hidden=32)
     sizes = {"nbatch_act": 1, "nbatch_train": 1, "nsteps": 1, "ent_coef": 0.0, "vf_coef": 0.5, "max_grad_norm": 0.5}
     threads = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)  # as baselines.run has it
@@ -46,7 +46,7 @@ def stock_model():
 
 
 def stock_speed():
-    model, env = stock_model(), env_ids.make(ENV)
+    model, env = stock_model(), envs.make(ENV)
     env.seed(0)
     steps, start = 0, time.process_time()
     for _ in range(STOCK_EPISODES):

@@ -9,10 +9,10 @@ from typing import NamedTuple, Sequence
 import numpy as np
 from typing_extensions import Protocol
 
-from .. import formats
+from .. import formats, spaces
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError
-from . import records, spaces
+from . import records
 from .layers import ACTIVATIONS, Activation
 from .operations import Policy
 from .schema import VecNormalize
@@ -69,21 +69,10 @@ class Hints:
             raise CheckpointError(f"the save records observations of {list(policy.obs_shape)}; leave --obs-shape out")
 
 
-def _spaces_of(env: str | HasSpaces) -> tuple[spaces.Space, spaces.Space]:
-    if isinstance(env, str):
-        from ..compat import env_ids
+def _spaces_of(env: str | HasSpaces) -> list[spaces.Space]:
+    from .. import envs
 
-        made = env_ids.make(env)
-        try:
-            return _spaces_of(made)
-        finally:
-            made.close()
-    if not hasattr(env, "observation_space") or not hasattr(env, "action_space"):
-        raise CheckpointError(f"env must be an id or an env that has spaces, not a {type(env).__name__}")
-    # Gymnasium's vector envs add an axis to their spaces, and keep the plain ones under these names.
-    observation_space = getattr(env, "single_observation_space", env.observation_space)
-    action_space = getattr(env, "single_action_space", env.action_space)
-    return spaces.describe(observation_space), spaces.describe(action_space)
+    return [spaces.describe(space) for space in envs.spaces_of(env)]
 
 
 def _read_statistics(source: PathLike | Checkpoint) -> Statistics:

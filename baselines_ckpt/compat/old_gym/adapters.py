@@ -23,7 +23,7 @@ def with_old_api(env: Any) -> protocols.Env:
     if not isinstance(env, gymnasium.Env):
         return env
     if not isinstance(env, Wrapper):
-        if _has_new_api(env):
+        if has_new_api(env):
             env = FromGymnasium(env)
         elif not hasattr(env, "seed"):
             env = Seedable(env)
@@ -39,7 +39,7 @@ def old_step(observation: Any, reward: float, terminated: bool, truncated: bool,
     return observation, reward, bool(terminated or truncated), info
 
 
-def _has_new_api(env: gymnasium.Env) -> bool:
+def has_new_api(env: gymnasium.Env) -> bool:
     parameters = inspect.signature(env.reset).parameters
     if "return_info" in parameters:
         return False  # gym 0.22 to 0.25 passed a seed too, but still returned what 0.15 did.

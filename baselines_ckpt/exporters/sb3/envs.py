@@ -9,28 +9,27 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecFrameStack, VecNormalize, unwrap_vec_normalize
 
+from ... import spaces
+from ...envs import gymnasium_api
 from ...errors import CheckpointError, require
-from ...network import spaces
 from ...network.operations import Policy
 
 _ATARI_FRAMES = 4
 
 
 def vectorised(env: object) -> VecEnv:
-    """An id, an env of Gymnasium or a VecEnv of SB3. An Atari id gets Baselines' preprocessing."""
+    """A VecEnv of SB3, or whatever ``envs.make`` takes. An Atari id gets Baselines' preprocessing."""
     if isinstance(env, VecEnv):
         return env
-    if isinstance(env, gymnasium.Env):
-        return DummyVecEnv([lambda: Monitor(env)])
     if not isinstance(env, str):
-        raise CheckpointError(f"env is a {type(env).__name__}; pass an id, an env of Gymnasium or a VecEnv of SB3")
+        return DummyVecEnv([lambda: Monitor(gymnasium_api.make(env))])
     try:
         if "NoFrameskip" not in env:
-            return env_util.make_vec_env(lambda: gymnasium.make(env))
+            return env_util.make_vec_env(lambda: gymnasium_api.make(env))
         require("ale_py", extra="atari", purpose=env)
-        return VecFrameStack(env_util.make_atari_env(env), _ATARI_FRAMES)
-    except (gymnasium.error.Error, ImportError) as error:
-        raise CheckpointError(f"cannot make {env} with Gymnasium, which SB3 trains on: {error}") from error
+        return VecFrameStack(env_util.make_atari_env(lambda: gymnasium_api.make(env)), _ATARI_FRAMES)
+    except (CheckpointError, gymnasium.error.Error, ImportError) as error:
+        raise CheckpointError(f"cannot make {env} for SB3: {error}") from error
 
 
 def check_images(policy: Policy, env: VecEnv) -> None:

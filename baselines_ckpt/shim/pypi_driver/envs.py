@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from typing import Dict, Sequence, Tuple
 
 import numpy as np
 from typing_extensions import Protocol
 
-from ... import compat
-from ...compat.imports import admit_env_module
+from ... import compat, envs
 from ...errors import CheckpointError
 from ...protocols.gym import Env, Space
 from .flags import Flags
@@ -63,8 +61,9 @@ def _make_copy(flags: Flags, index: int, is_atari: bool) -> Env:
 
     env: Env
     try:
-        env = atari_wrappers.make_atari(flags.env) if is_atari else compat.gym.make(_registered(flags.env))
-    except (compat.gym.error.Error, ImportError) as error:
+        name = envs.check(flags.env)
+        env = atari_wrappers.make_atari(name) if is_atari else compat.gym.make(name)
+    except (CheckpointError, compat.gym.error.Error, ImportError) as error:
         raise CheckpointError(f"cannot make --env={flags.env}: {error}") from error
     env.seed(None if flags.seed is None else flags.seed + index)
     folder = logger.get_dir()
@@ -73,14 +72,6 @@ def _make_copy(flags: Flags, index: int, is_atari: bool) -> Env:
     if is_atari:
         env = atari_wrappers.wrap_deepmind(env)
     return env
-
-
-def _registered(env_id: str) -> str:
-    """The id in ``module:id``, once that module is imported. gym 0.23's ``make`` fails to do this itself."""
-    module, _, name = admit_env_module(env_id).rpartition(":")
-    if module:
-        importlib.import_module(module)
-    return name
 
 
 class _SerialEnvs:

@@ -41,8 +41,9 @@ def evaluate(
 
     ``evaluate("cartpole.ckpt", "CartPole-v1", episodes=20, seed=0).mean``
 
-    ``env`` is an id or an env of gym or Gymnasium, and by default the env that the save records. Actions are the
-    likeliest, unless ``sample`` draws them. ``max_steps`` bounds each episode, and ``video`` is a file for the first.
+    ``env`` is an id, an env of gym or Gymnasium or a function that makes one, and by default the env that the save
+    records. Actions are the likeliest, unless ``sample`` draws them. ``max_steps`` bounds each episode, and ``video``
+    is a file for the first.
     The last four arguments are those of ``export``. Whatever has to be assumed is issued as a CheckpointWarning.
     """
     hints = Hints.parse(activation, obs_shape, normalize=normalize)

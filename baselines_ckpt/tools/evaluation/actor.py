@@ -7,9 +7,10 @@ from typing import Any, Sequence
 import numpy as np
 from typing_extensions import Protocol
 
+from ... import spaces
 from ...errors import CheckpointError, require, warn
 from ...exporters import onnx_backend
-from ...network import sampling, spaces
+from ...network import sampling
 from ...network.operations import Policy
 from ...protocols.gym import Space
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import sys
-from typing import Any, Iterator
+from typing import Any
 
+from ... import spaces
 from ...checkpoint import Checkpoint
-from ...compat import env_ids, installed_gym
-from ...errors import CheckpointError, require
-from ...network import Hints, fitting, spaces
+from ...errors import CheckpointError
+from ...network import Hints, fitting
 from ...network.operations import Policy
 from ...protocols.gym import Env
 from ...run_record import recorded_run
@@ -34,31 +33,6 @@ def _rllib_env(weights: Checkpoint) -> str | None:
     config = weights.metadata.get("rllib")
     env_id = config.get("env") if isinstance(config, dict) else None
     return env_id if isinstance(env_id, str) else None
-
-
-@contextlib.contextmanager
-def opened(env: object) -> Iterator[Env]:
-    """The env of an id or an object, with gym 0.15's API. Only one that is made here is closed afterwards."""
-    if not isinstance(env, str):
-        yield _adapted(env)
-        return
-    if not installed_gym.is_used():
-        require("gymnasium", extra="evaluate", purpose="playing a policy")
-    with contextlib.closing(env_ids.make(env)) as made:
-        yield made
-
-
-def _adapted(env: Any) -> Env:
-    if hasattr(env, "num_envs"):
-        raise CheckpointError("env is a vector of envs; pass a single one, such as env.envs[0], or its id")
-    if not all(hasattr(env, name) for name in ("reset", "step", "observation_space", "action_space")):
-        raise CheckpointError(f"env must be an id or an env of gym or Gymnasium, not a {type(env).__name__}")
-    return env_ids.with_old_api(env)
-
-
-def name_of(env: Env) -> str:
-    spec = getattr(env, "spec", None)
-    return spec.id if spec else type(getattr(env, "unwrapped", env)).__name__
 
 
 def with_spaces(hints: Hints, env: Env) -> Hints:

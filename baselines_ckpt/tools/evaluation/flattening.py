@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import spaces
 from ...protocols.gym import Step
 from .wrapper import Wrapper
 
@@ -36,7 +37,7 @@ def flat_size(space: Any) -> int:
     parts = parts_of(space)
     if parts:
         return sum(flat_size(part) for part in parts.values())
-    return int(space.n if _is_discrete(space) else np.prod(space.shape))
+    return spaces.flat_size(spaces.describe(space))
 
 
 def parts_of(space: Any) -> dict[Any, Any]:

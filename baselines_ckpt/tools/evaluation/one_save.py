@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 
 from ...checkpoint import Checkpoint
+from ...envs import name_of, opened
 from ...errors import CheckpointError, warn
 from ...exporters import read_policy
 from ...network import Hints
@@ -44,7 +45,7 @@ def evaluate_save(
     wanted = envs.recorded_id(weights) if settings.env is None else settings.env
     with contextlib.ExitStack() as stack:
         stack.enter_context(playing.seeded_globally(settings.seed))
-        env = stack.enter_context(envs.opened(wanted))
+        env = stack.enter_context(opened(wanted))
         policy = read_policy(weights, envs.with_spaces(settings.hints, env), purpose="play")
         if video_path is not None:
             env = stack.enter_context(video.filmed(env, video_path))  # beneath the preprocessing, to see every frame
@@ -56,5 +57,5 @@ def evaluate_save(
             env.seed(settings.seed)
         actor = Actor(policy, env.action_space, settings.sample, settings.seed)
         episodes = playing.play(env, actor, settings.episodes, settings.max_steps, progress_label)
-        name = wanted if isinstance(wanted, str) else envs.name_of(env)
+        name = wanted if isinstance(wanted, str) else name_of(env)
     return Evaluation(weights.path, name, weights.step, settings.seed, episodes, policy.assumptions)

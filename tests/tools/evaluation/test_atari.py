@@ -5,8 +5,7 @@ import importlib.util
 import numpy as np
 import pytest
 
-from baselines_ckpt import Checkpoint, evaluate
-from baselines_ckpt.compat import env_ids
+from baselines_ckpt import Checkpoint, envs, evaluate
 from baselines_ckpt.exporters import read_policy
 from baselines_ckpt.network import Hints, heads, layers, records
 from baselines_ckpt.network.schema import Network, Observation
@@ -46,7 +45,7 @@ def test_a_whole_game_is_baselines_to_the_pixel(game, depth, dtype):
     theirs = wrap_deepmind(monitor, frame_stack=depth == 4, scale=dtype == "float32")
     actions = theirs.action_space.n
     policy = read_policy(cnn(actions, (84, 84, depth), dtype), Hints())
-    ours = atari.WholeGames(env_ids.make(f"{game}NoFrameskip-v4"), policy)
+    ours = atari.WholeGames(envs.make(f"{game}NoFrameskip-v4"), policy)
     theirs.seed(seed)
     ours.seed(seed)
 
@@ -68,13 +67,13 @@ def test_a_whole_game_is_baselines_to_the_pixel(game, depth, dtype):
 
 
 def test_a_policy_that_never_fires_still_plays_all_its_lives():
-    env = env_ids.make(BREAKOUT)
+    env = envs.make(BREAKOUT)
     result = evaluate(cnn(), env, 1, seed=0, max_steps=2000)
     assert (result.cut_short, env.unwrapped.ale.lives()) == (0, 0)
 
 
 def test_frames_are_not_skipped_twice():
-    env = env_ids.make("BreakoutDeterministic-v4")
+    env = envs.make("BreakoutDeterministic-v4")
     games = atari.WholeGames(env, read_policy(cnn(), Hints()))
     games.reset()
     before = env.unwrapped.ale.getEpisodeFrameNumber()
@@ -84,7 +83,7 @@ def test_frames_are_not_skipped_twice():
 
 
 def test_a_policy_of_the_raw_screen_gets_it():
-    env = env_ids.make(BREAKOUT)
+    env = envs.make(BREAKOUT)
     raw = linear(np.zeros((210 * 160 * 3, 4)), observation=Observation((210, 160, 3), "uint8"))
     evaluate(raw, env, 1, max_steps=5)
     assert env.unwrapped.ale.getEpisodeFrameNumber() == 5

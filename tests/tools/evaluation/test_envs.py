@@ -96,7 +96,7 @@ def test_an_env_that_does_not_fit(save, observation_space, action_space, message
 
 
 def test_what_is_no_env():
-    with pytest.raises(CheckpointError, match="not a function"):
-        evaluate(cartpole(1), lambda: gym.make("CartPole-v1"))
+    with pytest.raises(CheckpointError, match="not a list"):
+        evaluate(cartpole(1), lambda: [])
     with pytest.raises(CheckpointError, match="vector of envs"):
         evaluate(cartpole(1), gym.vector.SyncVectorEnv([lambda: gym.make("CartPole-v1")]))

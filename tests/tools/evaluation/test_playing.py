@@ -5,8 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from baselines_ckpt import Checkpoint, CheckpointError, CheckpointWarning, evaluate
-from baselines_ckpt.compat import env_ids
+from baselines_ckpt import Checkpoint, CheckpointError, CheckpointWarning, envs, evaluate
 from baselines_ckpt.network import heads, layers, records
 from baselines_ckpt.network.schema import Network, Observation
 from baselines_ckpt.tools.evaluation import atari
@@ -36,7 +35,7 @@ def plain_loop(env):
 @pytest.mark.parametrize("given", [None, "CartPole-v1", gym.make("CartPole-v1")], ids=["recorded", "id", "object"])
 def test_returns_are_those_of_a_plain_loop(given):
     is_object = hasattr(given, "step")
-    expected = plain_loop(env_ids.with_old_api(given) if is_object else env_ids.make("CartPole-v1"))
+    expected = plain_loop(envs.make(given) if is_object else envs.make("CartPole-v1"))
     result = evaluate(linear([[0, 0], [0, 0], [0, 1], [0, 0]], env="CartPole-v1"), given, 5, seed=7)
     assert (result.env, result.returns, result.success_rate) == ("CartPole-v1", expected, None)
     assert result.mean == np.mean(expected)

@@ -16,7 +16,7 @@ def from_gymnasium(space: gymnasium.Space) -> classes.Space:
     return _rebuild(space, classes)
 
 
-def to_gymnasium(space: classes.Space) -> gymnasium.Space:
+def to_gymnasium(space: Any) -> gymnasium.Space:
     return _rebuild(space, gymnasium.spaces)
 
 
@@ -27,7 +27,7 @@ def _rebuild(space: Any, library: ModuleType) -> Any:
     if kind == "Box":
         return library.Box(space.low, space.high, space.shape, space.dtype)
     if kind == "Discrete":
-        return library.Discrete(space.n, start=space.start)
+        return library.Discrete(space.n, start=getattr(space, "start", 0))
     if kind == "MultiDiscrete":
         return library.MultiDiscrete(space.nvec, space.dtype, start=getattr(space, "start", None))
     if kind == "MultiBinary":

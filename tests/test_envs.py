@@ -1,18 +1,24 @@
-"""An id gives an env, or an error that names the remedy."""
+"""An id, a function or an object gives an env, or an error that names the remedy."""
 
 import importlib.util
 import sys
 
 import pytest
 
-from baselines_ckpt.compat import env_ids, installed_gym
+from baselines_ckpt import envs
+from baselines_ckpt.compat import installed_gym
 from baselines_ckpt.errors import CheckpointError
 
-from ..support import python
+from .support import ROOT, python
 
 if not (importlib.util.find_spec("gym") or importlib.util.find_spec("gymnasium")):
     pytest.skip("neither gym nor Gymnasium is installed", allow_module_level=True)
 
+needs_gymnasium = pytest.mark.skipif(
+    sys.version_info < (3, 8) or not importlib.util.find_spec("gymnasium"), reason="needs Gymnasium"
+)
+
+CARTPOLE = ROOT / "tests" / "data" / "export" / "cartpole.joblib"
 OLD_ENV = """
 import gym
 
@@ -23,6 +29,21 @@ class Still(gym.Env):
         return 7
 
 gym.register("StillOld-v0", entry_point=Still)
+"""
+OLD_CART = """
+import gym, numpy as np
+
+class Cart(gym.Env):
+    observation_space = gym.spaces.Box(-9, 9, (4,), np.float32)
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self):
+        return np.ones(4, np.float32)
+
+    def step(self, action):
+        return self.reset(), 1.0, False, {}
+
+gym.register("OldCart-v0", entry_point=Cart, max_episode_steps=3)
 """
 NEW_ENV = """
 import gymnasium
@@ -40,9 +61,61 @@ gymnasium.register("StillNew-v0", entry_point=Still)
 @pytest.mark.filterwarnings("ignore:.* is retired")
 @pytest.mark.parametrize("env_id, size", [("CartPole-v1", 4), ("Pendulum-v0", 3)])
 def test_current_and_retired_ids(env_id, size):
-    env = env_ids.make(env_id)
+    env = envs.make(env_id)
     assert (env.spec.id, env.reset().shape) == (env_id, (size,))
     assert len(env.step(env.action_space.sample())) == 4
+
+
+def test_only_an_env_that_was_made_here_is_closed():
+    closed = []
+
+    def make():
+        env = envs.make("CartPole-v1")
+        env.close = lambda: closed.append(env)
+        return env
+
+    with envs.opened(make()):
+        pass
+    assert not closed
+    assert envs.spaces_of(make)[0].shape == (4,) and len(closed) == 1
+
+
+@needs_gymnasium
+def test_gymnasiums_own_envs_are_handed_on_as_they_are():
+    import gymnasium
+
+    from baselines_ckpt.envs import gymnasium_api
+
+    own = gymnasium.make("CartPole-v1")
+    assert gymnasium_api.make(own) is own
+    assert type(gymnasium_api.make("CartPole-v1").unwrapped) is type(own.unwrapped)
+
+
+@needs_gymnasium
+@pytest.mark.filterwarnings("ignore:.* is retired")
+@pytest.mark.parametrize("is_object", [False, True])
+def test_a_retired_env_acts_the_same_through_gymnasiums_api(is_object):
+    import gymnasium
+
+    from baselines_ckpt.envs import gymnasium_api
+
+    old, new = envs.make("Pendulum-v0"), gymnasium_api.make(envs.make("Pendulum-v0") if is_object else "Pendulum-v0")
+    assert type(new.action_space) is gymnasium.spaces.Box
+    old.seed(3)
+    assert new.reset(seed=3)[0].tolist() == old.reset().tolist()
+    for step in range(1, 201):
+        assert new.step([0.5])[1:4] == (old.step([0.5])[1], False, step == 200)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("stable_baselines3"), reason="needs Stable-Baselines3")
+def test_sb3_trains_on_an_env_of_old_gym(tmp_path):
+    (tmp_path / "old_cart.py").write_text(OLD_CART)
+    script = f"""
+import baselines_ckpt
+model = baselines_ckpt.to_sb3({str(CARTPOLE)!r}, "old_cart:OldCart-v0", n_steps=8, batch_size=8).learn(8)
+print([episode["l"] for episode in model.ep_info_buffer])
+"""
+    assert python("-c", script, cwd=tmp_path).stdout.strip() == "[3, 3]"
 
 
 def test_a_module_of_ones_own_needs_no_tensorflow(tmp_path):
@@ -55,8 +128,8 @@ def test_a_module_of_ones_own_needs_no_tensorflow(tmp_path):
 import sys
 sys.path.insert(0, {str(tmp_path)!r})
 sys.modules["tensorflow"] = sys.modules["baselines"] = None
-from baselines_ckpt.compat import env_ids
-print([env_ids.make(env_id).reset() for env_id in {ids}])
+from baselines_ckpt import envs
+print([envs.make(env_id).reset() for env_id in {ids}])
 """
     assert python("-c", script).stdout.strip() == str([7] * len(ids))
 
@@ -76,12 +149,12 @@ def test_a_missing_package_names_its_extra():
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys(["ale_py", "atari_py", "Box2D", "gymnasium_robotics", "mujoco", "mujoco_py"]))
-from baselines_ckpt.compat import env_ids
+from baselines_ckpt import envs
 from baselines_ckpt.errors import CheckpointError
-env_ids.check("CartPole-v1")
+envs.check("CartPole-v1")
 for env_id in {list(extras)}:
     try:
-        env_ids.check(env_id)
+        envs.check(env_id)
     except CheckpointError as error:
         print(error)
 """
@@ -92,7 +165,7 @@ for env_id in {list(extras)}:
         assert f'pip install "baselines_ckpt[{extra}]"' in message
 
 
-@pytest.mark.parametrize("function", [env_ids.check, env_ids.make])
+@pytest.mark.parametrize("function", [envs.check, envs.make])
 @pytest.mark.parametrize(
     "env_id, message",
     [
@@ -113,9 +186,9 @@ def test_unknown_ids(function, env_id, message):
 def test_workers_do_not_repeat_the_warning_of_a_retired_id():
     script = """
 import multiprocessing
-from baselines_ckpt.compat import env_ids
-env_ids.check("Pendulum-v0")
-worker = multiprocessing.get_context("spawn").Process(target=env_ids.make, args=["Pendulum-v0"])
+from baselines_ckpt import envs
+envs.check("Pendulum-v0")
+worker = multiprocessing.get_context("spawn").Process(target=envs.make, args=["Pendulum-v0"])
 worker.start()
 worker.join()
 raise SystemExit(worker.exitcode)
@@ -126,7 +199,7 @@ raise SystemExit(worker.exitcode)
 @pytest.mark.skipif(installed_gym.is_used(), reason="gym itself has this env")
 def test_an_id_without_a_successor():
     with pytest.raises(CheckpointError, match="NChain-v0 is retired and has no successor"):
-        env_ids.check("NChain-v0")
+        envs.check("NChain-v0")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,98 @@
+"""From an env's id to the gym that can make it, or to an error that names the remedy."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+import importlib.util
+import sys
+from types import ModuleType
+
+from ..compat import env_families, imports, installed_gym
+from ..errors import CheckpointError, require
+
+
+def find(env_id: str) -> tuple[ModuleType, str]:
+    """The gym that has a current id, a retired one or `module:Id`, and the id as that gym knows it."""
+    try:
+        return _gym(), check(env_id)
+    except CheckpointError:
+        # Baselines is tied to an installed gym. We are not, and Gymnasium may have what that gym lacks.
+        if sys.version_info < (3, 8) or not installed_gym.is_used() or not _is_installed("gymnasium"):
+            raise
+    name = _import_module_of(env_id)
+    _check(_stand_in(), name)
+    return _stand_in(), name
+
+
+def check(env_id: str) -> str:
+    """The id as Baselines' gym knows it. If it does not, or lacks the package that the env needs, a CheckpointError."""
+    gym = _gym()
+    name = _import_module_of(env_id)
+    _check(gym, name)
+    return name
+
+
+def _gym() -> ModuleType:
+    return require("gym", extra="evaluate", purpose="Making an env") if installed_gym.is_used() else _stand_in()
+
+
+def _stand_in() -> ModuleType:
+    require("gymnasium", extra="evaluate", purpose="Making an env")
+    return importlib.import_module("..compat.old_gym", __package__)
+
+
+def _import_module_of(env_id: str) -> str:
+    """Import the module of `module:Id`, which registers the env, and return the id proper."""
+    module, _, name = env_id.rpartition(":")
+    if not module:
+        return name
+    if module.startswith(".") or module.endswith(".py"):
+        raise CheckpointError(f"cannot import {module}; name a module, as in maze:Maze-v0, not a file")
+    imports.admit_env_module(env_id)
+    try:
+        importlib.import_module(module)
+    except ImportError as error:
+        raise CheckpointError(
+            f"cannot import {module} for the env {env_id} ({error}); install it, or put its folder on PYTHONPATH"
+        ) from error
+    return name
+
+
+def _check(gym: ModuleType, env_id: str) -> None:
+    try:
+        spec = gym.spec(env_id)
+    except gym.error.Error as error:
+        _check_package(gym, env_id, env_families.by_name(env_id))
+        if isinstance(error, CheckpointError):
+            raise
+        raise CheckpointError(_unknown(gym, env_id)) from error
+    _check_package(gym, env_id, env_families.by_entry_point(spec.entry_point))
+    if getattr(spec, "is_retired", False):
+        spec.warn_if_retired()  # Once here, and not in each worker that makes the env.
+
+
+def _check_package(gym: ModuleType, env_id: str, family: env_families.Family | None) -> None:
+    if family is None:
+        return
+    is_stand_in = gym.__name__ != "gym"
+    package = family.gymnasium_needs if is_stand_in else family.gym_needs
+    if _is_installed(package):
+        return
+    if is_stand_in or sys.version_info < (3, 8) or package == family.gymnasium_needs:
+        raise CheckpointError(family.advice(env_id, package))
+    # On this Python the extra brings Gymnasium's package, which the installed gym cannot use.
+    raise CheckpointError(
+        family.advice(env_id, family.gymnasium_needs) + f", and uninstall gym {gym.__version__}, which cannot use it"
+    )
+
+
+def _is_installed(package: str) -> bool:
+    return importlib.util.find_spec(package) is not None
+
+
+def _unknown(gym: ModuleType, env_id: str) -> str:
+    known = [spec.id for spec in gym.envs.registry.all()]
+    similar = difflib.get_close_matches(env_id, known, cutoff=0.75)
+    guess = f" (did you mean {' or '.join(similar)}?)" if similar else ""
+    return f"no env has the id {env_id!r}{guess}; name an env of your own as module:Id, where the module registers it"
