@@ -92,3 +92,10 @@ def test_a_trained_dqn_exports_from_its_policy_folder_without_ray(build, tmp_pat
     assert set(expected) == {0, 1}
     for step in (runners.onnx_file(onnx), runners.torch_module(torch.export.load(pt2).module())):
         assert step(obs=observations)["action"].tolist() == expected
+
+
+def test_observations_that_do_not_start_at_zero_are_noted(build, tmp_path):
+    _, saved, answers = play(cases.Case("PPO", cases.Discrete(5, start=2)), "old", build, tmp_path)
+    answers["in/obs"] -= 2
+    (assumption,) = assert_acts_alike(read(saved), answers, runners.onnx, tmp_path)
+    assert "subtract the start of the observation space" in assumption
