@@ -26,6 +26,8 @@ def _checkout():
 CHECKOUT = _checkout()
 #: Values for ``master`` below, to run a test on both Baselines.
 EDITIONS = [pytest.param(False, id="0.1.5"), pytest.param(True, id="master", marks=pytest.mark.master)]
+WINDOWS = sys.platform == "win32"
+posix_only = pytest.mark.skipif(WINDOWS, reason="it needs POSIX's signals, forks, limits, links or file names")
 
 
 def environment(master=False, **variables):

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import os
 import shutil
 import sys
@@ -19,7 +20,7 @@ import numpy as np
 
 from .. import signals
 from ..errors import CheckpointError, Unreachable
-from . import files, locks, remote, scratch
+from . import files, locks, remote, scratch, windows
 from .files import Chunk
 from .urls import is_url
 
@@ -98,7 +99,8 @@ def commit(path: str, staged_as: str | None = None) -> None:
         remote.commit(path, staged_as or path)
         return
     shared, personal = scratch.names(staged_as or path, "partial")
-    os.replace(personal if os.path.lexists(personal) else shared, path)
+    partial = personal if os.path.lexists(personal) else shared
+    windows.patiently(lambda: os.replace(partial, path))
     sync_folder(os.path.dirname(path))
 
 
@@ -130,7 +132,7 @@ def rename(new_names: Mapping[str, str], marker: str) -> None:
     copies = {}
     for path, new_path in new_names.items():
         if not is_url(path):
-            os.rename(path, new_path)
+            windows.patiently(functools.partial(os.rename, path, new_path))
         elif files.is_file(path):
             copies[path] = new_path
         else:
@@ -186,7 +188,7 @@ def discard(path: str) -> None:
         remote.discard(path)
         return
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
+        windows.patiently(lambda: os.unlink(path))
 
 
 def sync_folder(folder: str) -> None:

@@ -6,13 +6,14 @@ import contextlib
 import errno
 import os
 import posixpath
+import sys
 from typing import BinaryIO, Callable, ContextManager, Iterator, Union
 
 import numpy as np
 
 from ..checkpoint import PathLike
 from ..errors import CheckpointError
-from . import ray_paths, remote, urls
+from . import ray_paths, remote, urls, windows
 from .urls import is_url
 
 #: A piece of a file's content. An array is one of bytes.
@@ -43,6 +44,10 @@ def aligned_bytes(size: int) -> np.ndarray:
     return space[start : start + size]
 
 
+def _open(path: str) -> BinaryIO:
+    return windows.patiently(lambda: open(path, "rb"))
+
+
 def read(path: str) -> memoryview:
     """A file's content, aligned and writable. Not mapped: stock Baselines overwrites saves in place."""
     if is_url(path):
@@ -50,21 +55,21 @@ def read(path: str) -> memoryview:
         content = aligned_bytes(len(downloaded)).data
         content[:] = downloaded
         return content
-    with open(path, "rb") as file:
+    with _open(path) as file:
         content = aligned_bytes(os.fstat(file.fileno()).st_size).data
         return content[: file.readinto(content)]
 
 
 def opened(path: str) -> ContextManager[BinaryIO]:
     """For a file that is too large to hold in memory."""
-    return remote.downloaded(path) if is_url(path) else open(path, "rb")
+    return remote.downloaded(path) if is_url(path) else _open(path)
 
 
 def read_or_empty(path: str) -> bytes:
     try:
         if is_url(path):
             return remote.read(path)
-        with open(path, "rb") as file:
+        with _open(path) as file:
             return file.read()
     except FileNotFoundError:
         return b""
@@ -73,11 +78,11 @@ def read_or_empty(path: str) -> bytes:
 @contextlib.contextmanager
 def watched(path: str) -> Iterator[tuple[bytes, Callable[[], bool]]]:
     """A file's content, and a function that tells whether a writer has replaced the file since."""
-    if is_url(path):
-        content = remote.read(path)
+    if is_url(path) or sys.platform == "win32":  # where an open file would hold the writer up
+        content = bytes(read(path))
         yield content, lambda: read_or_empty(path) != content
         return
-    with open(path, "rb") as file:
+    with _open(path) as file:
         yield file.read(), lambda: not still_at(path, file)
 
 
@@ -92,14 +97,14 @@ def still_at(path: str, file: BinaryIO) -> bool:
 def head(path: str, size: int = 512) -> bytes:
     if is_url(path):
         return remote.read_part(path, size)
-    with open(path, "rb") as file:
+    with _open(path) as file:
         return file.read(size)
 
 
 def tail(path: str, size: int) -> bytes:
     if is_url(path):
         return remote.read_part(path, size, from_end=True)
-    with open(path, "rb") as file:
+    with _open(path) as file:
         file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
         return file.read()
 

@@ -1,6 +1,6 @@
 """Make the writers of one path take turns, be they threads, processes or users.
 
-The lock is an ``flock`` on a file beside the path, so it ends with its holder, and a leftover file blocks nobody.
+The system holds the lock, on a file beside the path, so it ends with its holder, and a leftover file blocks nobody.
 """
 
 from __future__ import annotations
@@ -10,10 +10,10 @@ import errno
 import os
 import sys
 import threading
-from typing import BinaryIO, Iterator
+from typing import BinaryIO, ContextManager, Iterator
 
 from ..errors import CheckpointError
-from . import files, scratch
+from . import files, scratch, windows
 
 # Some network and virtual file systems can neither lock a file nor sync a folder. Saving there must still work.
 # NFS gives EBADF for a lock on a file that is open only for reading. On macOS, ENOTSUP is not EOPNOTSUPP.
@@ -23,19 +23,18 @@ _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, err
 _open_locks: dict[BinaryIO, int] = {}
 
 
+def held(path: str, wait: bool = True) -> ContextManager[None]:
+    """Without ``wait``, a lock that another process or thread holds raises BlockingIOError."""
+    return _held_on_windows(path, wait) if sys.platform == "win32" else _held_on_posix(path, wait)
+
+
 @contextlib.contextmanager
-def held(path: str, wait: bool = True) -> Iterator[None]:
-    """Without ``wait``, a lock that another holds raises BlockingIOError."""
-    if sys.platform == "win32":
-        yield
-        return
+def _held_on_posix(path: str, wait: bool) -> Iterator[None]:
     import fcntl
 
     while True:
-        with _open_lock_file(path) as file:
-            _refuse_to_wait_for_this_thread(path, file.name)
+        with _open_lock_file(path) as file, _owned_by_this_thread(path, file):
             try:
-                _open_locks[file] = threading.get_ident()
                 with where_supported():
                     fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if files.still_at(file.name, file):  # or else the writer we waited for has removed it
@@ -45,11 +44,19 @@ def held(path: str, wait: bool = True) -> Iterator[None]:
                     finally:
                         _remove(file)
             finally:
-                _open_locks.pop(file, None)
                 if not file.closed:
                     # Closing is not enough if C code has forked, because the child then has the file open too.
                     with where_supported():
                         fcntl.flock(file, fcntl.LOCK_UN)
+
+
+@contextlib.contextmanager
+def _held_on_windows(path: str, wait: bool) -> Iterator[None]:
+    shared, _ = scratch.names(path, "lock")
+    with windows.lock_file(shared) as file, _owned_by_this_thread(path, file):
+        with where_supported():
+            windows.lock(file, wait)
+        yield
 
 
 @contextlib.contextmanager
@@ -89,10 +96,17 @@ def _remove(file: BinaryIO) -> None:
             os.unlink(file.name)
 
 
-def _refuse_to_wait_for_this_thread(path: str, lock_path: str) -> None:
+@contextlib.contextmanager
+def _owned_by_this_thread(path: str, file: BinaryIO) -> Iterator[None]:
+    """A thread that asked for its own lock again would wait for ever."""
     for other, thread in list(_open_locks.items()):
-        if thread == threading.get_ident() and files.still_at(lock_path, other):
+        if thread == threading.get_ident() and files.still_at(file.name, other):
             raise CheckpointError(f"cannot write {path} from inside another save to it; wait until that has returned")
+    try:
+        _open_locks[file] = threading.get_ident()
+        yield
+    finally:
+        _open_locks.pop(file, None)
 
 
 def _close_in_child() -> None:

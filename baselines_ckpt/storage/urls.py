@@ -6,7 +6,9 @@ returned path or record of a run can hold one.
 
 from __future__ import annotations
 
+import os
 import re
+import sys
 from urllib.parse import unquote
 
 from ..errors import CheckpointError
@@ -39,6 +41,9 @@ def root(url: str) -> str:
 
 def accept(typed: str) -> str:
     """A URL without its secrets. A ``file://`` URL becomes a local path, and a local path stays as it is."""
+    with_slashes = typed.replace(os.sep, "/")  # on Windows, pathlib and os.path.join put backslashes into a URL
+    if is_url(with_slashes) or _COLLAPSED.match(with_slashes):
+        typed = with_slashes
     collapsed = _COLLAPSED.match(typed)
     if collapsed:
         typed = f"{collapsed[1]}://{typed[collapsed.end() :]}"
@@ -47,7 +52,8 @@ def accept(typed: str) -> str:
     protocol, _, rest = typed.partition("://")
     protocol = protocol.lower()
     if protocol == "file":
-        return unquote(re.sub(r"^localhost/", "/", rest))
+        path = unquote(re.sub(r"^localhost/", "/", rest))
+        return re.sub(r"^/(?=[A-Za-z]:)", "", path) if sys.platform == "win32" else path
     if "::" in protocol:
         raise CheckpointError(f"{protocol}:// is a chain of file systems; pass the plain URL of the save")
 

@@ -4,10 +4,10 @@ import builtins
 import concurrent.futures
 import contextlib
 import errno
+import importlib
 import itertools
 import os
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -18,11 +18,11 @@ import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError, formats, read, write
 
-from ..support import FORMATS, environment, python, tensorflow_reads
+from ..support import FORMATS, WINDOWS, environment, posix_only, python, tensorflow_reads
 
-fcntl = pytest.importorskip("fcntl")
 each_format = pytest.mark.parametrize("format", FORMATS)
-OPERATIONS = [(builtins, "open"), (fcntl, "flock"), *((os, name) for name in ("fsync", "replace", "link", "unlink"))]
+LOCK = (importlib.import_module("msvcrt"), "locking") if WINDOWS else (importlib.import_module("fcntl"), "flock")
+OPERATIONS = [(builtins, "open"), LOCK, *((os, name) for name in ("fsync", "replace", "link", "unlink"))]
 
 
 def store(folder, format, generation, size=100):
@@ -65,6 +65,7 @@ def states_during(folder, format, number):
     return copies
 
 
+@posix_only
 @each_format
 def test_a_kill_at_any_operation_leaves_a_whole_save_that_the_next_tidies(tmp_path, format):
     store(tmp_path / "run", format, 1)
@@ -77,6 +78,7 @@ def test_a_kill_at_any_operation_leaves_a_whole_save_that_the_next_tidies(tmp_pa
     assert seen == sorted(seen) and set(seen) == {1, 2}
 
 
+@posix_only
 def test_tensorflow_too_finds_a_whole_checkpoint_even_after_two_kills(tmp_path):
     pytest.importorskip("tensorflow")
     store(tmp_path / "run", "ckpt", 1)
@@ -108,12 +110,13 @@ def test_a_failure_of_any_operation_leaves_a_whole_save(tmp_path, format):
         assert generation(read(tmp_path / "m")) in allowed
         if next(calls) <= failing:
             break
-    assert failing > 6
+    assert failing > (5 if WINDOWS else 6)  # which syncs no folder
 
 
 @each_format
 def test_a_write_that_the_system_cuts_short_leaves_the_old_save(tmp_path, format):
     store(tmp_path, format, 1)
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
     try:
@@ -125,6 +128,7 @@ def test_a_write_that_the_system_cuts_short_leaves_the_old_save(tmp_path, format
     assert_tidy(tmp_path, format)
 
 
+@posix_only
 @each_format
 def test_content_is_synced_before_each_rename_and_the_folder_after(tmp_path, format):
     store(tmp_path, format, 1)
@@ -160,7 +164,7 @@ def test_real_writers_that_race_and_are_killed_never_show_a_reader_a_mix(tmp_pat
             for writer in writers:
                 writer.kill()
                 writer.communicate()
-        assert [writer.returncode for writer in writers] == [-signal.SIGKILL] * 2
+        assert [writer.returncode for writer in writers] == [1 if WINDOWS else -signal.SIGKILL] * 2
         seen.add(generation(read(tmp_path / "m")))
     assert len(seen) > 1
 
@@ -175,7 +179,7 @@ def test_threads_take_turns(tmp_path, format):
 
 def test_a_file_system_without_locks_or_links_still_saves(tmp_path):
     def unsupported(name):
-        if name in ("flock", "link"):
+        if name in ("flock", "locking", "link"):
             raise OSError(errno.ENOSYS, name)
 
     with before_each_operation(unsupported):
@@ -185,6 +189,7 @@ def test_a_file_system_without_locks_or_links_still_saves(tmp_path):
     assert_tidy(tmp_path, "ckpt")
 
 
+@posix_only
 def test_a_share_of_macos_without_locks_still_saves(tmp_path):
     """There, and not on Linux, the error for that has a number of its own."""
     script = """if True:
@@ -200,6 +205,7 @@ def test_a_share_of_macos_without_locks_still_saves(tmp_path):
     assert generation(read(tmp_path / "m")) == 1
 
 
+@posix_only
 def test_a_link_is_followed_and_the_mode_kept_as_in_a_plain_write(tmp_path):
     store(tmp_path / "real", "joblib", 1)
     (tmp_path / "real" / "m").chmod(0o600)
@@ -208,6 +214,7 @@ def test_a_link_is_followed_and_the_mode_kept_as_in_a_plain_write(tmp_path):
     assert generation(read(tmp_path / "real" / "m")) == 2 and (tmp_path / "m").stat().st_mode & 0o777 == 0o600
 
 
+@posix_only
 def test_what_is_no_regular_file_is_never_replaced(tmp_path):
     os.mkfifo(tmp_path / "m")
     with pytest.raises(CheckpointError, match="not a regular file"):

@@ -16,7 +16,7 @@ from baselines_ckpt.errors import Unreachable
 from baselines_ckpt.storage import atomic, files, time_limit
 
 from ..buckets import bucket, s3  # noqa: F401
-from ..support import python
+from ..support import WINDOWS, python
 from .test_atomic import assert_tidy, generation, store
 
 fsspec = pytest.importorskip("fsspec")
@@ -28,7 +28,7 @@ class Folder(LocalFileSystem):
 
     @classmethod
     def _strip_protocol(cls, path):
-        return super()._strip_protocol(str(path).replace("folder://host", "", 1))
+        return super()._strip_protocol(str(path).replace("folder://host/", "" if WINDOWS else "/", 1))
 
     def mv(self, path, new_path):
         os.replace(path, new_path)
@@ -37,7 +37,7 @@ class Folder(LocalFileSystem):
 @pytest.fixture
 def url(tmp_path):
     fsspec.register_implementation("folder", Folder, clobber=True)
-    return f"folder://host{tmp_path.as_posix()[len(tmp_path.drive) :]}"
+    return f"folder://host/{tmp_path.as_posix().lstrip('/')}"
 
 
 @contextlib.contextmanager

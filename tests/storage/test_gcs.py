@@ -37,17 +37,12 @@ class Google(http.server.BaseHTTPRequestHandler):
             key = parts[-1]
             self.server.objects[key] = self.server.objects.pop(parts[2])
         else:
-            _, details, content, _ = self.body().split(b"--==0==")
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            _, details, content, _ = body.split(b"--" + self.headers.get_boundary().encode())
             key = json.loads(details.partition(b"\n\n")[2])["name"]
             self.server.objects[key] = content.partition(b"\n\n")[2][:-1]
             self.server.uploads.append(key)
         self.reply(200, self.details(key))
-
-    def body(self):
-        if "Content-Length" in self.headers:
-            return self.rfile.read(int(self.headers["Content-Length"]))
-        chunks = iter(lambda: self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2], b"")
-        return b"".join(chunks)
 
     def request_parts(self):
         url = urlsplit(self.path)

@@ -24,6 +24,7 @@ from .test_atomic import assert_tidy, generation, store
     [
         ("S3://b/run//x/../m", "s3://b/run/m", "s3://b/run/m"),
         (Path("s3://b/m"), "s3://b/m", "s3://b/m"),
+        (os.path.join("s3://b/run", "m"), "s3://b/run/m", "s3://b/run/m"),
         ("s3://b", "s3://b/", "s3://b/"),
         ("s3://b/12:30/me@lab/m?", "s3://b/12:30/me@lab/m?", "s3://b/12:30/me@lab/m?"),
         ("abfs://box@account/m", "abfs://box@account/m", "abfs://box@account/m"),
