@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
-import logging
 import sys
 from typing import Sequence
 
@@ -21,10 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Only the help, and the error that lists the commands, have to load them all.
     needed = [name for name in _COMMANDS if words[:1] == [name]] or _COMMANDS
     args = _parser(needed).parse_args(words)
-    console.quieten_tensorflow()
     if args.command == "exec":  # The program must find logging, its streams and its errors as `python` leaves them.
+        console.quieten_tensorflow(deprecations=False)
         return args.run(args)
-    logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    console.quieten_tensorflow()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     return console.run(lambda: args.run(args))

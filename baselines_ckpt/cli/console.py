@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 import warnings
@@ -14,10 +15,12 @@ TROUBLE = 2  # as diff(1) and argparse have it
 _LOG_LEVELS = ("TF_CPP_MIN_LOG_LEVEL", "TF_CPP_MAX_VLOG_LEVEL", "TF_CPP_VMODULE")
 
 
-def quieten_tensorflow() -> None:
+def quieten_tensorflow(*, deprecations: bool = True) -> None:
     """As it starts, it lists the devices and instructions that it lacks, some as errors. The user's level holds."""
     if not any(name in os.environ for name in _LOG_LEVELS):
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+        if deprecations:
+            logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
 
 def run(command: Callable[[], int]) -> int:
