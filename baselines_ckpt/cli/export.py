@@ -7,9 +7,10 @@ import argparse
 from ..errors import printable
 from ..exporters import read_policy, targets
 from ..network import Hints
-from ..network.layers import ACTIVATIONS
 from ..network.operations import Policy
 from ..storage import files
+from . import arguments
+from .hints import add_hints
 
 ABOUT = "write a policy for ONNX, torch, Stable-Baselines3 or TensorFlow"
 EXAMPLE = "pong pong.onnx"
@@ -20,16 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("destination", help=_destination_help())
     parser.add_argument("--to", metavar="|".join(targets.KEYS), help="default: by suffix")
     add_hints(parser)
-    parser.add_argument("--policy", metavar="ID", help="which policy of an RLlib checkpoint")
+    arguments.add_policy(parser)
     parser.add_argument("--force", action="store_true", help="replace the destination if it exists")
-
-
-def add_hints(parser: argparse.ArgumentParser) -> None:
-    """The flags that tell about a network. ``convert`` takes them too."""
-    parser.add_argument("--activation", choices=list(ACTIVATIONS), help="of a stock save's mlp (default: Baselines')")
-    parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
-    parser.add_argument("--env", metavar="ID", help="the env that the policy acts in, which tells its spaces")
-    parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")
 
 
 def run(args: argparse.Namespace) -> int:
