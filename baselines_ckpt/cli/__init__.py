@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import sys
@@ -24,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.quieten_tensorflow(deprecations=False)
         return args.run(args)
     console.quieten_tensorflow()
+    if argv is None:  # The process is ours. A short command would spend long on searching its modules for garbage.
+        gc.freeze()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     return console.run(lambda: args.run(args))
