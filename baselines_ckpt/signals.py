@@ -1,8 +1,9 @@
-"""Let a save finish before a signal handler runs.
+"""The one owner of signal handlers.
 
-Python runs a handler in the main thread, in the middle of whatever that is doing. A handler that saved during a save
-would wait for ever for its own thread's lock. If it went ahead instead, the interrupted save would then replace the
-newer weights with older ones. Masking signals does not help, because any other thread can receive them.
+``held`` collects the signals that stop a job, and ``listening`` reports them while the main thread is busy.
+``before_death`` runs something before one kills the process, ``outlast`` keeps a worker alive through them, and
+``postponed`` keeps the program's own handlers out of a save. A forked child has the handlers that it would have had
+without us, and so has a program that it starts: none of ours is SIG_IGN, which would outlive an ``exec``.
 """
 
 from __future__ import annotations
@@ -10,11 +11,199 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import sys
 import threading
 from types import FrameType
-from typing import Callable, Iterator, Optional
+from typing import Callable, Iterator, NoReturn, Optional, Union
 
 Handler = Callable[[int, Optional[FrameType]], object]
+_Disposition = Union[Handler, int, None]
+
+#: A dropped connection and a scheduler's notices. Programs have uses of their own for these, and those come first.
+_NOTICES = tuple(getattr(signal, name) for name in ("SIGHUP", "SIGUSR1", "SIGUSR2") if hasattr(signal, name))
+STOPPING = (signal.SIGTERM, signal.SIGINT, *_NOTICES)
+
+#: What ``held`` or ``outlast`` has taken the place of.
+_displaced: dict[int, _Disposition] = {}
+_received: list[int] | None = None
+_last_acts: list[Callable[[], None]] = []
+_is_listening = False
+
+
+class _Interrupted(SystemExit, KeyboardInterrupt):
+    """Ends the process quietly, and is still caught by a program that waits for Ctrl-C."""
+
+
+def _may_handle() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _take_over(handler: Handler) -> None:
+    for number in STOPPING:
+        present = signal.getsignal(number)
+        is_unused = present in (signal.SIG_DFL, _die)
+        if is_unused or (callable(present) and number not in _NOTICES):
+            _displaced[number] = present
+            signal.signal(number, handler)
+
+
+def _give_back() -> None:
+    for number, handler in _displaced.items():
+        if signal.getsignal(number) in (_note, _ignore):  # or else the program has set its own since
+            signal.signal(number, handler)
+    _displaced.clear()
+
+
+def _send_to_self(number: int) -> None:
+    if sys.version_info >= (3, 8):
+        signal.raise_signal(number)  # on Windows, `kill` ends the process whatever its handlers are
+    else:
+        os.kill(os.getpid(), number)
+
+
+def reaches(process: int) -> bool:
+    """Whether this machine has such a process. On Windows, where asking would kill it, the answer is yes."""
+    try:
+        if sys.platform != "win32":
+            os.kill(process, 0)
+    except (ProcessLookupError, OverflowError):
+        return False
+    except PermissionError:  # it is another user's
+        pass
+    return True
+
+
+# Holding signals back
+
+
+@contextlib.contextmanager
+def held() -> Iterator[list[int]]:
+    """Collect signals, and deliver the first if the block ends normally. A second Ctrl-C acts at once."""
+    global _received
+    if not _may_handle():
+        yield []
+        return
+    if _received is not None:  # the block around this one delivers them
+        yield _received
+        return
+    received = _received = []
+    _take_over(_note)
+    try:
+        yield received
+    finally:
+        _give_back()
+        _received = None
+    if received:
+        _send_to_self(received[0])
+
+
+def _note(number: int, frame: FrameType | None) -> None:
+    if _received is None:
+        return
+    if number == signal.SIGINT and number in _received:
+        raise KeyboardInterrupt
+    _received.append(number)
+
+
+def exit_for(number: int) -> NoReturn:
+    """End a ``held`` block: call the program's own handler of this signal, and exit as a shell reports it."""
+    handler = _displaced.get(number)
+    if callable(handler) and handler not in (_die, signal.default_int_handler):
+        handler(number, sys._getframe(1))
+    raise (_Interrupted if number == signal.SIGINT else SystemExit)(128 + number) from None
+
+
+@contextlib.contextmanager
+def listening(on_arrival: Callable[[], None]) -> Iterator[None]:
+    """Call ``on_arrival`` on a thread for each signal that is held.
+
+    Python runs a handler only when the main thread is back from C, where it may wait for an env or for another rank.
+    But it writes the signal's number to the wakeup file at once.
+    """
+    global _is_listening
+    if not _may_handle():
+        yield
+        return
+    import socket
+
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    previous = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+
+    def listen() -> None:
+        with reader:
+            for number in iter(lambda: reader.recv(1), b""):
+                if previous != -1:  # an event loop of the program's
+                    with contextlib.suppress(OSError):
+                        os.write(previous, number)
+                if signal.getsignal(number[0]) is _note:
+                    on_arrival()
+
+    threading.Thread(target=listen, name="baselines_ckpt signals", daemon=True).start()
+    _is_listening = True
+    try:
+        yield
+    finally:
+        if _is_listening:  # and not in a forked child, which shares the socket
+            _is_listening = False
+            since = signal.set_wakeup_fd(previous)
+            if since != writer.fileno():
+                signal.set_wakeup_fd(since)
+            writer.shutdown(socket.SHUT_WR)
+        writer.close()
+
+
+def outlast() -> None:
+    """In a worker: let the signals pass that stop the job, as its trainer still needs it."""
+    _take_over(_ignore)
+
+
+def _ignore(number: int, frame: FrameType | None) -> None: ...
+
+
+# Dying in good order
+
+
+def before_death(action: Callable[[], None]) -> None:
+    """Call ``action`` if a signal is about to kill the process. One that the program handles is left to it."""
+    if action not in _last_acts:
+        _last_acts.append(action)
+    if _may_handle():
+        for number in (signal.SIGTERM, *_NOTICES):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, _die)
+
+
+def _die(number: int, frame: FrameType | None) -> None:
+    signal.signal(number, signal.SIG_DFL)  # so a second signal does not wait
+    try:
+        for action in reversed(_last_acts):
+            action()
+    finally:
+        _send_to_self(number)
+
+
+# Keeping handlers out of a save
+
+
+@contextlib.contextmanager
+def postponed() -> Iterator[None]:
+    """Run Python's signal handlers after this block, not inside it. A plain Ctrl-C still interrupts at once.
+
+    A handler that saved during a save would wait for ever for its own thread's lock. If it went ahead instead, the
+    interrupted save would replace the newer weights with older ones. A mask does not help, as any thread can receive.
+    """
+    if not _may_handle():
+        yield
+        return
+    with contextlib.ExitStack() as endings:
+        for number in range(1, signal.NSIG):
+            handler = signal.getsignal(number)
+            if callable(handler) and handler not in (_note, signal.default_int_handler):
+                stand_in = _Postponed(number, handler)
+                endings.callback(stand_in.end)
+                signal.signal(number, stand_in)
+        yield
 
 
 class _Postponed:
@@ -39,17 +228,32 @@ class _Postponed:
             self._handler(self._number, frame)
 
 
-@contextlib.contextmanager
-def postponed() -> Iterator[None]:
-    """Run Python's signal handlers after this block, not inside it. A plain Ctrl-C still interrupts at once."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    with contextlib.ExitStack() as endings:
-        for number in range(1, signal.NSIG):
-            handler = signal.getsignal(number)
-            if callable(handler) and handler is not signal.default_int_handler:
-                stand_in = _Postponed(number, handler)
-                endings.callback(stand_in.end)
-                signal.signal(number, stand_in)
-        yield
+# Forks
+
+_forking = threading.local()
+
+
+def _block_for_fork() -> None:
+    """A child that is terminated at once would get the signal in our handler, and live on."""
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING if _displaced or _last_acts else ())
+
+
+def _unblock() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, _forking.mask)
+
+
+def _forget_in_child() -> None:
+    global _received, _is_listening
+    _give_back()
+    for number in STOPPING:
+        if signal.getsignal(number) is _die:
+            signal.signal(number, signal.SIG_DFL)
+    if _is_listening:
+        signal.set_wakeup_fd(-1)
+    _received, _is_listening = None, False
+    _last_acts.clear()
+    _unblock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(before=_block_for_fork, after_in_parent=_unblock, after_in_child=_forget_in_child)

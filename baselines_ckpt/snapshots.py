@@ -15,11 +15,11 @@ import re
 from concurrent.futures import Future
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence, overload
 
-import numpy as np
 from typing_extensions import Literal
 
 from . import formats, live
 from .checkpoint import Checkpoint, PathLike
+from .divergence import diverged, not_finite
 from .errors import CheckpointError, warn
 from .formats import registry
 from .live import transfer
@@ -150,12 +150,12 @@ class Snapshots:
         self, weights: Checkpoint, step: int, score: float | None, format: str, meta_graph: bytes | None
     ) -> Snapshot:
         name = f"snapshot-{step:012d}" if score is None else f"snapshot-{step:012d}_score={score!r}"
-        diverged = self._has_diverged(weights)
-        path = os.path.join(self.folder, "diverged" if diverged else name)
+        has_diverged = self._has_diverged(weights)
+        path = files.join(self.folder, "diverged" if has_diverged else name)
         target = formats.Destination(path + formats.WRITABLE[format], format)
-        with atomic.locked(os.path.join(self.folder, "snapshots")):
+        with atomic.locked(files.join(self.folder, "snapshots")):
             formats.store(target, weights, meta_graph)
-            if diverged:
+            if has_diverged:
                 warn(f"the weights at step {step} hold NaN or Inf, so they went to {target.path}, and are no snapshot")
                 return Snapshot(step, None, target.path)
             added = Snapshot(step, score, target.path)
@@ -208,16 +208,13 @@ class Snapshots:
         return formats.frozen(weights, buffer) if buffer else weights
 
     def _has_diverged(self, weights: Checkpoint) -> bool:
-        """An infinity can be by design, as in an attention mask. Then the earlier snapshots have it too."""
-        suspects = _not_finite(weights)
-        if not suspects:
+        """An infinity that is there by design is in the earlier snapshots too."""
+        if not diverged(weights):
             return False
-        if any(np.isnan(weights[name]).any() for name in suspects):
-            return True
         for snapshot in reversed(self):
             with contextlib.suppress(CheckpointError):
-                return not suspects <= _not_finite(formats.read(snapshot))
-        return False
+                return bool(diverged(weights, not_finite(formats.read(snapshot))))
+        return bool(diverged(weights, not_finite(weights)))
 
     def _names(self) -> list[str]:
         wait_for(self.folder)
@@ -235,7 +232,7 @@ class Snapshots:
             if not found or found["member"] not in (None, _INDEX):
                 continue
             score = float(found["score"]) if found["score"] else None
-            snapshot = Snapshot(int(found["step"]), score, os.path.join(self.folder, found["save"]))
+            snapshot = Snapshot(int(found["step"]), score, files.join(self.folder, found["save"]))
             # A step has two saves only while one replaces the other, or after a kill in that moment.
             rival = by_step.get(snapshot.step)
             if rival is None or _file_states(snapshot) > _file_states(rival):
@@ -261,11 +258,11 @@ class Snapshots:
         if self._verified.get(snapshot) == states:
             return True
         try:
-            suspects = _not_finite(formats.read_exactly(_file_of(snapshot)))
+            weights = formats.read_exactly(_file_of(snapshot))
         except CheckpointError as error:
             warn(f"this snapshot does not count among those kept: {error}")
             return False
-        if suspects and not suspects <= _not_finite(newest):
+        if diverged(weights, not_finite(newest)):
             return False
         self._verified[snapshot] = states
         return True
@@ -278,12 +275,8 @@ class Snapshots:
             leftover = atomic.LEFTOVER.fullmatch(name)
             found = _NAME.fullmatch(leftover["name"] if leftover else name)
             if found and (leftover or found["save"] not in kept_names):
-                atomic.discard(os.path.join(self.folder, name))
+                atomic.discard(files.join(self.folder, name))
         self._verified = {snapshot: states for snapshot, states in self._verified.items() if snapshot in kept}
-
-
-def _not_finite(weights: Checkpoint) -> set[str]:
-    return {name for name, array in weights.items() if not np.isfinite(array).all()}
 
 
 def _file_of(snapshot: Snapshot) -> str:

@@ -36,18 +36,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Our own errors are a line each. The program's end it as they would under ``python``."""
+    held = contextlib.ExitStack()
     try:
         saving = flags.run_from(args)
         if saving and saving.save_path:  # now, and not after a day of training
             formats.check_writable(formats.destination(saving.save_path, saving.save_format))
         start = _prepare(args)
+        if saving:
+            held.enter_context(own_loop.saving(saving))
     except CheckpointError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return TROUBLE
     if saving:
         relaunch.hand_on(saving)
     try:
-        with own_loop.saving(saving) if saving else contextlib.nullcontext():
+        with held:
             start()
     except BaseException:
         program.start_traceback_at_program()

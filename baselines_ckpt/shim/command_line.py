@@ -16,7 +16,8 @@ from typing_extensions import Protocol
 from .. import formats
 from ..compat import env_ids
 from ..errors import CheckpointError, warn
-from ..training import Run, logs, ranks, run
+from ..storage import files
+from ..training import Run, lease, logs, ranks, run
 from ..training.starting import Load
 from . import flags, mpi, playing, recording
 from .algorithms import ALGORITHMS
@@ -39,14 +40,15 @@ def _main(driver: ModuleType, stock: Callable[..., object], *args: Any, **kwargs
     argv: Sequence[str] | None = next(iter([*args, *kwargs.values()]), None)
     parsed, _ = driver.common_arg_parser().parse_known_args(argv)
     log_path = getattr(parsed, "log_path", None) or os.environ.get("OPENAI_LOGDIR")
-    if parsed.resume and log_path:
-        # Every rank is about to empty its own logs there.
-        ranks.on_root(lambda: logs.keep_if_uncopied(os.path.expanduser(log_path)))
-    token = _inside_main.set(True)
-    try:
+    with contextlib.ExitStack() as held:
+        # Every rank is about to empty its own logs, which may be those of a job that still runs.
+        if parsed.save_path:
+            save_path = files.anchored(files.expanded(parsed.save_path))
+            ranks.on_root(lambda: held.enter_context(lease.held(save_path)))
+        if parsed.resume and log_path:
+            ranks.on_root(lambda: logs.keep_if_uncopied(os.path.expanduser(log_path)))
+        held.callback(_inside_main.reset, _inside_main.set(True))
         return stock(*args, **kwargs)
-    finally:
-        _inside_main.reset(token)
 
 
 def _train(

@@ -7,17 +7,18 @@ import contextvars
 import inspect
 import sys
 import time
-from typing import Any, Callable, Collection, Iterator, Mapping
+from typing import Any, Callable, Collection, ContextManager, Mapping, MutableSequence
 
 from ..errors import warn
 from ..live import Adapter, transfer
 from ..live.baselines import Binding, bind, session_adapter
-from ..training import Run, ranks, run, signals
-from ..training.attempt import Attempt
+from ..protocols.tensorflow import Session
+from ..training import Run, ranks, run
+from ..training.attempt import Attempt, attempted
 from ..training.learner import State
 from ..training.replay import Buffer
 from ..training.starting import Load
-from . import neighbours, recording, views
+from . import env_calls, neighbours, recording, views
 from .algorithms import Algorithm
 from .logger import OpenLogs
 from .loops import Loop, Skipping
@@ -75,11 +76,13 @@ class Learning:
         self.is_pausing = False
         self._module = sys.modules[f"baselines.{algorithm.module}"]
         self._binding: Binding | None = None
+        self._session: Session | None = None
         self._attempt: Attempt | None = None
         self._load: Load | None = None
         self._is_loaded = self._has_ended = self._stops_at_total = False
         self._skipping = Skipping(self._module, algorithm.loop_function, algorithm.skips)
         self._began_at = 0.0
+        self._at_rest: ContextManager[None] = contextlib.nullcontext()
         self._exit_stack = contextlib.ExitStack()
 
     def call(self, stock: Callable[..., object], named: Collection[str]) -> object:
@@ -100,10 +103,12 @@ class Learning:
             self._load = source if source is None or isinstance(source, Load) else Load(source)
         if self._run:
             record = recording.record_of(algorithm, named)
-            self._attempt = Attempt(self._run, record, algorithm.format, self._load, OpenLogs.current())
-            algorithm.first_step = self._attempt.first_step
+            attempt = attempted(self._run, record, algorithm.format, self._load, OpenLogs.current())
+            self._attempt = self._exit_stack.enter_context(attempt)
+            algorithm.first_step, self._at_rest = self._attempt.first_step, self._attempt.at_rest
         if self._run or arguments.get("save_interval"):
-            self._exit_stack.enter_context(self._watching_env())
+            returns: MutableSequence[float] = self._attempt.returns if self._attempt else []
+            self._exit_stack.enter_context(env_calls.followed(algorithm, self._at_rest, returns.append))
         algorithm.adapt_arguments(self._run.save_path if self._run else None)
         if algorithm.pause is None:
             arguments["callback"] = self._pausing(arguments.get("callback"))
@@ -116,14 +121,6 @@ class Learning:
                 return stock(**self.algorithm.arguments)
         except _Leave:
             return None
-        except Exception as error:
-            if attempt is None:
-                raise
-            # The signal has also killed env workers that were started before the Run. The weights are between updates.
-            if isinstance(error, (EOFError, ConnectionError)) and attempt.signals and ranks.is_alone():
-                attempt.stop(self, attempt.signals[0])
-            attempt.report_failure(error)
-            raise
 
     def _finish(self, result: object) -> None:
         self._has_ended = True
@@ -133,8 +130,6 @@ class Learning:
         if self.loop is not None:
             self.algorithm.between_updates(self.model)
         if self._attempt is not None:
-            if self.loop is None:
-                self._hold_signals()
             self._attempt.finish(self, self.algorithm.steps(self.loop) if self.loop else self._attempt.first_step)
             self._share_metadata()
         self.loop = None  # its frame holds the replay buffer
@@ -187,7 +182,10 @@ class Learning:
                 self.loop["callback"] = None  # only the first pause was needed, and deepq pauses at every step
             if callback is not None and not was_begun and self.loop is not None:
                 variables = self.loop.variables()  # with what has just been restored
-            return callback and callback(variables, module)
+            if callback is None:
+                return None
+            with self._at_rest:
+                return callback(variables, module)
 
         return pausing_callback
 
@@ -217,7 +215,6 @@ class Learning:
             raise _Leave
         self.loop, self._began_at = loop, time.monotonic()
         if attempt is not None:
-            self._hold_signals()
             if attempt.resumes:
                 self._resume(attempt, loop)
             self._share_metadata()
@@ -230,41 +227,14 @@ class Learning:
         attempt.go_on(self, self.algorithm.first_step)
         self.algorithm.resumed(loop)
 
-    def _hold_signals(self) -> None:
-        if self._attempt is not None and self._run is not None and self._run.save_path is not None:
-            self._attempt.signals = self._exit_stack.enter_context(signals.held())
-
-    @contextlib.contextmanager
-    def _watching_env(self) -> Iterator[None]:
-        """Count the env's steps and collect the returns that Baselines' Monitor reports."""
-        env = self.algorithm.env
-        # acer wraps the env it is given, and a wrapper calls only the two halves of `step`.
-        name = "step_wait" if hasattr(env, "step_wait") else "step"
-        step, was_own = getattr(env, name), name in vars(env)
-
-        def watched_step(*args: object) -> object:
-            outcome = step(*args)
-            self.algorithm.env_calls += 1
-            infos = outcome[-1]
-            for info in [infos] if isinstance(infos, dict) else infos:
-                if "episode" in info and self._attempt is not None:
-                    self._attempt.returns.append(float(info["episode"]["r"]))
-            return outcome
-
-        setattr(env, name, watched_step)
-        try:
-            yield
-        finally:
-            if was_own:
-                setattr(env, name, step)
-            else:
-                delattr(env, name)
-
     # What an Attempt asks for
 
     def adapter(self) -> Adapter:
         """A model that is not known is taken to own its whole graph, as in stock Baselines."""
-        return self._binding.adapter() if self._binding else session_adapter(views.default_session())
+        if self._binding:
+            return self._binding.adapter()
+        self._session = self._session or views.default_session()  # which other threads do not share
+        return session_adapter(self._session)
 
     def state(self) -> State:
         if self.loop is None:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from concurrent.futures import Future
 from typing import Any, Callable, Mapping, Sequence
 
-from .. import formats, live
+from .. import formats, live, signals
 from ..checkpoint import Checkpoint, PathLike, plain_name
 from ..live import transfer
 from ..live.baselines import binding_of, session_adapter
 from ..live.matching import LoadReport
 from ..protocols.tensorflow import Session, Variable
 from ..storage import files, rescue
-from ..training import signals
 from . import views
 
 

@@ -8,24 +8,25 @@ from __future__ import annotations
 
 import contextlib
 import os
-import signal
 import uuid
 import weakref
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Callable, Iterator, Mapping
 
 import numpy as np
 import wrapt
 
-from .. import live
+from .. import formats, live, signals
 from ..checkpoint import Checkpoint
+from ..divergence import diverged
 from ..errors import CheckpointError, abridged, warn
 from ..live.matching import Slot
 from ..live.tensorflow import global_variables
 from ..protocols.tensorflow import Session
-from ..training import ranks, run, signals
+from ..storage.rescue import Unsent
+from ..training import ranks, run
 from ..training.rules import Ending
-from ..training.saves import Saves, diverged_arrays
+from ..training.saves import Saves
 from .patching import wrap_now
 
 
@@ -38,11 +39,14 @@ def saving(opened: run.Run) -> Iterator[None]:
             return
         sessions = _Sessions(opened, opened.save_path)
         wrapt.register_post_import_hook(sessions.watch, "tensorflow.python.client.session")
-        _before_sigterm(sessions.save)
+        signals.before_death(sessions.save)
         try:
             yield
-        except (KeyboardInterrupt, SystemExit):
-            sessions.save()
+        except BaseException:
+            try:
+                sessions.save()
+            except CheckpointError as error:  # the program's own is the one to end it
+                warn(str(error))
             raise
         sessions.save()
 
@@ -98,14 +102,22 @@ class _Sessions:
                 self._write(self._largest)
 
     def _write(self, model: _Kept) -> None:
-        diverged = diverged_arrays(model.weights)
-        if diverged:
-            warn(f"nothing was saved to {self._save_path}, as the program has NaN or Inf in {abridged(diverged, 2)}")
+        names = diverged(model.weights)
+        if names:
+            warn(f"nothing was saved to {self._save_path}, as the program has NaN or Inf in {abridged(names, 2)}")
             return
         if self._run.save_every or self._run.resume:
             warn("--save_every and --resume did nothing, as the program calls none of Baselines' learn functions")
         saves = Saves(self._run, self._save_path, model.default_format)
-        saves.write_last(model, self._run.policy_only, Ending(uuid.uuid4().hex, 0, advanced=True, complete=False))
+        target = saves.destination
+        graph = model.meta_graph(self._run.policy_only) if target.format == "ckpt" else None
+
+        def store_at(path: str) -> str:
+            formats.store(target._replace(path=path), model.weights, graph)
+            return path
+
+        with Unsent(target.path).until_written(store_at, 0):
+            saves.write_last(model.weights, graph, Ending(uuid.uuid4().hex, 0, advanced=True, complete=False))
 
 
 class _Kept(live.Adapter):
@@ -128,23 +140,3 @@ class _Kept(live.Adapter):
 
     def meta_graph(self, policy_only: bool) -> bytes | None:
         return self._session.meta_graph(policy_only)
-
-
-def _before_sigterm(action: Callable[[], None]) -> None:
-    if signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
-        return
-
-    def act_and_die(number: int, frame: FrameType | None) -> None:
-        try:
-            action()
-        finally:
-            signal.signal(number, signal.SIG_DFL)
-            os.kill(os.getpid(), number)
-
-    def die_at_once() -> None:
-        if signal.getsignal(signal.SIGTERM) is act_and_die:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-    signal.signal(signal.SIGTERM, act_and_die)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=die_at_once)

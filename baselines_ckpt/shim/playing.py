@@ -10,10 +10,10 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 from typing_extensions import Protocol
 
+from .. import signals
 from ..compat import display
 from ..compat.stack import LEGACY
 from ..errors import warn
-from ..training import signals
 
 #: From the observations, the state and the ends of episodes to the actions, the values, the next state and more.
 Step = Callable[[Any, Any, np.ndarray], Sequence[Any]]
@@ -40,7 +40,7 @@ def step_of_master(model: Model) -> Step:
 
 
 def play(step: Step, state: object, env: Env) -> None:
-    """Print each episode's return until SIGTERM or Ctrl-C, and then exit as a stopped run does."""
+    """Print each episode's return until a signal comes, and then exit as a stopped run does."""
     is_vectorised = hasattr(env, "num_envs")
     is_shown = _has_display()
     if not is_shown:
@@ -63,7 +63,7 @@ def play(step: Step, state: object, env: Env) -> None:
                 raise
         with contextlib.suppress(EOFError, ConnectionError):
             env.close()
-        raise SystemExit(128 + received[0])
+        signals.exit_for(received[0])
 
 
 def _print_returns(infos: Sequence[Mapping[str, Any]]) -> None:

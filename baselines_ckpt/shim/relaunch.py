@@ -6,15 +6,14 @@ The first process of such a script only waits for ``mpirun``, so it has nothing 
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
-import signal
 import subprocess
 import sys
-import threading
-from types import FrameType
 from typing import Callable
 
-from ..training.run import Run
+from .. import signals
+from ..training.run import Run, hand_over
 from . import flags
 from .patching import wrap_now
 
@@ -32,9 +31,9 @@ def hand_on(opened: Run) -> None:
             stock(process, args, *more, **kwargs)
             return
         under_exec = [sys.executable, "-m", "baselines_ckpt", "exec", *flags.words_of(opened), *sys.argv]
+        hand_over(opened)
         stock(process, launcher + under_exec, *more, **kwargs)
-        opened._taken = True
-        _pass_on_sigterm(process)
+        signals.before_death(functools.partial(_stop_ranks, process))
 
     wrap_now(subprocess, "Popen.__init__", start)
 
@@ -48,15 +47,8 @@ def _launcher_of_this_script(command: object) -> list[str]:
     return command[: -len(this_script)] if is_launcher else []
 
 
-def _pass_on_sigterm(launcher: subprocess.Popen[bytes]) -> None:
-    """Or the ranks would train on, and write beside those of the next start."""
-
-    def stop_ranks_and_die(number: int, frame: FrameType | None) -> None:
-        launcher.terminate()
-        with contextlib.suppress(ChildProcessError):  # it had ended already
-            os.waitpid(launcher.pid, 0)  # `wait` needs a lock that the interrupted script holds
-        signal.signal(number, signal.SIG_DFL)
-        os.kill(os.getpid(), number)
-
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, stop_ranks_and_die)
+def _stop_ranks(launcher: subprocess.Popen[bytes]) -> None:
+    """Or they would train on, and keep the next start from its path."""
+    launcher.terminate()
+    with contextlib.suppress(ChildProcessError):  # it had ended already
+        os.waitpid(launcher.pid, 0)  # `wait` needs a lock that the interrupted script holds

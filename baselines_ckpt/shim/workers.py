@@ -1,16 +1,21 @@
-"""Keep the processes of a SubprocVecEnv alive through a signal that stops the run."""
+"""Keep the processes of a SubprocVecEnv alive through a signal that stops the run, and no longer than their trainer."""
 
 from __future__ import annotations
 
 import atexit
 import functools
-import signal
+import os
+import threading
+import time
 from multiprocessing.process import BaseProcess
 from typing import Any, Callable, Iterable
 
 from typing_extensions import Protocol
 
-from ..training import run, signals
+from .. import signals
+from ..training import run
+
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class _SubprocVecEnv(Protocol):
@@ -24,13 +29,23 @@ def shield(
     entered = run.entered()
     if entered is None or entered.save_path is None:
         return stock(envs, env_fns, *args, **kwargs)
-    stock(envs, [functools.partial(_deaf, make_env) for make_env in env_fns], *args, **kwargs)
-    # At exit, multiprocessing would send them SIGTERM and wait.
+    stock(envs, [functools.partial(_in_worker, os.getpid(), make_env) for make_env in env_fns], *args, **kwargs)
     for worker in envs.ps:
+        # SIGTERM no longer ends them, and at exit multiprocessing would send that and wait.
+        vars(worker)["terminate"] = worker.kill
         atexit.register(worker.kill)
 
 
-def _deaf(make_env: Callable[[], object]) -> object:
-    for number in signals.STOPPING:
-        signal.signal(number, signal.SIG_IGN)
+def _in_worker(trainer: int, make_env: Callable[[], object]) -> object:
+    if os.getpid() != trainer:
+        signals.outlast()
+        threading.Thread(target=_end_with, args=(trainer,), daemon=True).start()
     return make_env()
+
+
+def _end_with(trainer: int) -> None:
+    """A forked worker holds both ends of its own pipe, so it never finds that closed."""
+    parent = os.getppid()
+    while os.getppid() == parent and signals.reaches(trainer):
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    os._exit(1)

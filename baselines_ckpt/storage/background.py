@@ -10,10 +10,8 @@ import contextlib
 import functools
 import logging
 import os
-import signal
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from types import FrameType
 from typing import Callable, Iterator, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,7 +22,6 @@ from . import files
 Result = TypeVar("Result")
 
 _MAX_PENDING = 2
-_FATAL_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Buffer:
@@ -62,7 +59,7 @@ def submit(path: str, prepare: Callable[[Buffer], Callable[[], Result]]) -> Futu
             _settle(future, path, prepare(Buffer()))
         return future
 
-    _catch_fatal_signals()
+    signals.before_death(wait_for_all)
     with signals.postponed(), _submitting:
         for earlier in _pending[: -(_MAX_PENDING - 1)]:
             earlier.ended.wait()
@@ -143,29 +140,12 @@ def _is_in_turn() -> bool:
     return getattr(_this_thread, "in_turn", False)
 
 
-def _catch_fatal_signals() -> None:
-    """Without a handler these end the process at once. A program's own handler is left alone."""
-    if threading.current_thread() is threading.main_thread():
-        for number in _FATAL_SIGNALS:
-            if signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, _die_once_saved)
-
-
-def _die_once_saved(number: int, frame: FrameType | None) -> None:
-    signal.signal(number, signal.SIG_DFL)  # so a second signal does not wait
-    wait_for_all()
-    os.kill(os.getpid(), number)
-
-
 def _forget_in_child() -> None:
     """The thread stays with the parent."""
     global _submitting
     _submitting = threading.Lock()
     _pending.clear()
     _writer.cache_clear()
-    for number in _FATAL_SIGNALS:
-        if signal.getsignal(number) is _die_once_saved:
-            signal.signal(number, signal.SIG_DFL)
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,4 +1,4 @@
-"""One start of a run, from the save that it resumes to the one that it ends with.
+"""One start of a run, from the save that it resumes to the one that it ends with, whatever ends it.
 
 Every rank of an MPI job has an Attempt and calls it at the same points. Rank 0 alone reads and writes the saves.
 """
@@ -7,47 +7,77 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
+import signal
 import statistics
 import sys
 import time
-from concurrent.futures import Future
-from typing import Any, Callable, Iterator, NoReturn
+from typing import Any, Callable, Collection, Iterator, NoReturn
 
-from ..errors import CheckpointError, warn
-from ..live import Adapter, transfer
+from .. import run_status, signals
+from ..divergence import Diverged, diverged, not_finite
+from ..errors import CheckpointError, abridged, warn
+from ..live import Adapter
 from ..run_record import RunRecord
-from ..snapshots import Snapshot
-from ..storage import files
-from . import changes, generators, logs, ranks, side_files
-from .learner import Diverged, Learner, ModelInRun, State, arrays_of_state, check_finite
+from . import generators, lease, logs, ranks, side_files
+from .copies import Copy, Keeper
+from .learner import STATE_SCOPE, Learner, arrays_of_state
+from .resuming import Resumption
 from .rules import Ending
 from .run import Run
-from .saves import Saves
+from .saves import INFINITE, Saves
 from .starting import Load, Start, find_start
+from .status import Progress, Reporter
+from .writer import Writer
 
 _SCORED_EPISODES = 100
 _SECONDS_BETWEEN_CHECKS = 30  # for NaN, in a run that seldom saves
 
+#: The total that a run of this process has reached at each path.
+_totals_reached: dict[str, int] = {}
+
+
+@contextlib.contextmanager
+def attempted(
+    run: Run, record: RunRecord, stock_format: str, load: Load | None, logger: logs.Logger | None
+) -> Iterator[Attempt]:
+    """The block trains, and ends with ``finish``. If it raises instead, the last whole update is saved."""
+    with contextlib.ExitStack() as held:
+        attempt = Attempt(run, record, stock_format, load, logger, held)
+        try:
+            yield attempt
+        except BaseException as error:
+            attempt.break_off(error)
+            raise
+
 
 class Attempt:
     def __init__(
-        self, run: Run, record: RunRecord, stock_format: str, load: Load | None, logger: logs.Logger | None
+        self,
+        run: Run,
+        record: RunRecord,
+        stock_format: str,
+        load: Load | None,
+        logger: logs.Logger | None,
+        held: contextlib.ExitStack,
     ) -> None:
-        self._run, self._load, self._logger = run, load, logger
-        self._saves: Saves | None = None
-        self._start = ranks.on_root(lambda: self._find_start(record, stock_format))
+        self._run, self._logger, self._held = run, logger, held
+        self._writer: Writer | None = None
+        self._start, self._stem = ranks.on_root(lambda: self._find_start(record, stock_format, load))
+        self._resumption = Resumption(self._start, load, logger)
         self.record = self._start.record
         self.resumes = self._start.resumed is not None
         self.first_step = self._step = self._start.step
         #: Those of the last episodes, for the caller to extend.
         self.returns: collections.deque[float] = collections.deque(maxlen=_SCORED_EPISODES)
-        #: The numbers of the signals that have arrived, for the caller to fill.
-        self.signals: list[int] = []
-        self._origin = self._last_good_save = self._start.resumed.path if self._start.resumed else None
-        self._saved_state = self._read_state()
-        #: The snapshots that are being written, oldest first, with their steps. None is a good save until it lands.
-        self._under_way: collections.deque[tuple[int, Future[Snapshot]]] = collections.deque()
-        self._complete = False
+        #: For a ``with`` block around each call of an env or a callback, in which the weights do not change.
+        self.at_rest = Keeper()
+        self._learner: Learner | None = None
+        self._reporter: Reporter | None = None
+        self._signals: list[int] = []
+        self._call_root: Callable[[bool], None] = lambda wait: None
+        self._infinite: Collection[str] | None = None
+        self._complete = self._is_ending = self._has_missed_a_score = False
         self._checked_at = time.monotonic()
 
     @property
@@ -58,9 +88,13 @@ class Attempt:
             return False
         return self.first_step >= total or self._start.weights.metadata.get("finished_total") == total
 
-    def metadata(self) -> dict[str, Any]:
+    @property
+    def _advanced(self) -> bool:
+        return self._step > self.first_step
+
+    def metadata(self, step: int | None = None) -> dict[str, Any]:
         """What any save of the model records, be it the run's or the script's own."""
-        metadata: dict[str, Any] = {"algorithm": self.record.algorithm, "step": self._step}
+        metadata: dict[str, Any] = {"algorithm": self.record.algorithm, "step": self._step if step is None else step}
         metadata["run"] = self.record.to_json()
         if self._complete and (self._advanced or not self.resumes):
             metadata["finished_total"] = self.record.total_timesteps
@@ -68,200 +102,241 @@ class Attempt:
 
     # The start
 
-    def _find_start(self, record: RunRecord, stock_format: str) -> Start:
-        if self._run.save_path is not None:
-            self._saves = Saves(self._run, self._run.save_path, stock_format)
+    def _find_start(self, record: RunRecord, stock_format: str, load: Load | None) -> tuple[Start, str]:
+        save_path = self._run.save_path
+        if save_path is None:
+            return find_start(self._run, None, record, load), ""
+        self._held.enter_context(lease.held(save_path))
+        saves = Saves(self._run, save_path, stock_format)
         try:
-            return find_start(self._run, self._saves, record, self._load)
+            start = find_start(self._run, saves, record, load)
         except CheckpointError:
-            if self._logger and self._run.save_path:  # a refused run must not cost the logs, which are empty by now
+            if self._logger:  # a refused run must not cost the logs, which are empty by now
                 logs.restore_all(self._logger, 0)
             raise
-
-    def _read_state(self) -> dict[str, Any]:
-        """What the resumed save records besides its weights. The logs are put back at once."""
-        if not self.resumes or self._start.weights is None:
-            return {}
-        state = self._start.weights.metadata.get("resume")
-        state = state if isinstance(state, dict) else {}
-        if self._logger and ranks.is_root():
-            with _or_warning("its logs"):
-                if state.get("logs"):
-                    logs.restore(self._logger, state["logs"], self.record.id, self.first_step)
-                else:
-                    logs.restore_all(self._logger, self.first_step)
-        return state
+        self._writer = Writer(saves, start.record, self._logger, start.resumed.path if start.resumed else None)
+        return start, saves.stem
 
     def load_into(self, model: Adapter) -> None:
         """Give a model that has just been built the weights to start from."""
-        weights = self._start.weights
-        if weights is None:
-            return
-        if self._load and not self.resumes:
-            report = transfer.load(model, weights, rename=self._load.rename, only=self._load.only)
-            if weights.path and self._load.only is None and not changes.has_no_place(weights, report):
-                self._origin = files.absolute(weights.path)
-            return
-        changes.check_network(weights, self.record, model)
-        if self._saves:
-            changes.warn_of_changes(weights, self.record, self._saves.destination.format)
-        transfer.load(model, weights)
-        total = self.record.total_timesteps
-        _say(f"Resuming from {weights.path} at step {self.first_step}" + (f" of {total}" if total else ""))
+        self._resumption.load_weights(model, self._writer.saves.destination.format if self._writer else None)
+        if self._start.resumed:
+            total = self.record.total_timesteps
+            _say(f"Resuming from {self._start.resumed.path} at step {self.first_step}" + f" of {total}" * bool(total))
 
     def go_on(self, learner: Learner, step: int) -> None:
         """Restore all but the weights. ``step`` is where the loop starts, which a new batch size can move a little."""
         self.first_step = self._step = step
-        saved, weights = self._saved_state, self._start.weights
-        if weights is None or self._run.save_path is None:
-            return
-        with _or_warning("the rest of its state"):
-            self.returns.extend(float(value) for value in saved.get("returns", []))
-            learner.restore(State(dict(saved.get("algorithm", {})), arrays_of_state(weights)))
-            if ranks.rank() < len(saved.get("generators", [])):
-                generators.restore(saved["generators"][ranks.rank()])
-        buffer = learner.replay_buffer()
-        if buffer is not None:
-            side_files.read_buffer(self._stem(), buffer, self.record.id, self._start.step)
+        self.returns.extend(self._resumption.restore(learner, self._stem))
+
+    def _begin(self, learner: Learner) -> None:
+        self._learner = learner
+        self._signals = self._held.enter_context(signals.held())
+        self._call_root = self._held.enter_context(ranks.calls_to_root(self._save_at_once))
+        self._held.enter_context(signals.listening(lambda: self._call_root(False)))
+        ranks.on_root(self._begin_reporting)
+
+    def _begin_reporting(self) -> None:
+        writer, save_path = self._writer, self._run.save_path
+        assert writer is not None and save_path is not None
+        self._reporter = Reporter(
+            lease.stem_of(save_path),
+            self.record,
+            self._logger.folder if self._logger else "",
+            lambda: Progress(self._step, self._score(), writer.saved_at),
+        )
+        self._held.enter_context(self._reporter.reporting())
+        writer.check = self._reporter.check_path_is_ours
 
     # Training
-
-    @property
-    def _advanced(self) -> bool:
-        return self._step > self.first_step
 
     def between_updates(self, learner: Learner, step: int) -> None:
         previous, self._step = self._step, step
         if self._run.save_path is None:
             return
-        self._note_landed_snapshots(wait=False)
+        if self._learner is None:
+            self._begin(learner)
+        if self._writer is not None:
+            self._writer.note_landed()
+            self.at_rest.pause(functools.partial(self._copy, learner, step))
+        is_superseded = self._reporter is not None and self._reporter.successor is not None
         check_is_due = time.monotonic() - self._checked_at > _SECONDS_BETWEEN_CHECKS
-        signal_number, any_check_is_due = ranks.highest(self.signals[0] if self.signals else 0, check_is_due)
+        signal_number, must_yield, must_check = ranks.highest(self._first_signal(), is_superseded, check_is_due)
+        if must_yield:
+            self._end_with_save(learner)  # which goes to this machine, and raises
         if self._snapshot_is_due(previous):
             self._save(learner, self._add_snapshot)
-        elif any_check_is_due:
-            self._checked_at = time.monotonic()
-            self._on_root(lambda: check_finite(learner.adapter().get(policy_only=True)))
+        elif must_check:
+            self._save(learner, lambda writer, copy: None)
         if signal_number:
-            self.stop(learner, signal_number)
+            self._stop(learner, signal_number)
 
-    def stop(self, learner: Learner, signal_number: int) -> NoReturn:
-        """Save what was trained, and exit as a shell reports that signal."""
-        if self._advanced:
-            self._save(learner, self._write_last)
-            _say(f"Stopped at step {self._step}; saved to {self._last_good_save}")
-            buffer = learner.replay_buffer()
-            if buffer is not None:
-                side_files.write_buffer(self._stem(), buffer, self.record.id, self._step)
-        ranks.wait_for_all()  # mpiexec kills the others as soon as one exits
-        sys.exit(128 + signal_number)
-
-    def finish(self, learner: Learner, step: int) -> None:
-        previous, self._step, self._complete = self._step, step, True
-        if self._run.save_path is None:
-            return
-        resumed = self._start.resumed
-        if resumed and not resumed.is_snapshot and not self._advanced:
-            _say(f"The run is finished, and {resumed.path} is left as it is")
-        else:
-            self._save(learner, self._write_last)
-            if self._snapshot_is_due(previous):
-                self._save(learner, self._add_snapshot)
-                self._note_landed_snapshots(wait=True)
-            if self._advanced and learner.replay_buffer() is not None:
-                side_files.discard_buffer(self._stem(), self.record.id)
-        (signal_number,) = ranks.highest(self.signals[0] if self.signals else 0)
-        if signal_number:
-            sys.exit(128 + signal_number)
-
-    def report_failure(self, error: Exception) -> None:
-        self._note_landed_snapshots(wait=True)
-        if not isinstance(error, Diverged) and self._advanced and self._saves and self._last_good_save:
-            print(f"The run has failed; its last good save is {self._last_good_save}", file=sys.stderr)
-
-    # Saving
+    def _first_signal(self) -> int:
+        return self._signals[0] if self._signals else 0
 
     def _snapshot_is_due(self, previous_step: int) -> bool:
         every = self._run.save_every
         return every is not None and self._step // every > previous_step // every
 
-    def _stem(self) -> str:
-        return ranks.on_root(lambda: self._saves.stem if self._saves else "")
+    def _score(self) -> float | None:
+        returns = list(self.returns)
+        return statistics.mean(returns) if returns else None
 
-    def _save(self, learner: Learner, write: Callable[[Saves, Adapter], None]) -> None:
+    # The endings
+
+    def finish(self, learner: Learner, step: int) -> None:
+        previous, self._step, self._complete = self._step, step, True
+        if self._run.save_path is None:
+            return
+        if self._learner is None:
+            self._signals = self._held.enter_context(signals.held())
+        resumed = self._start.resumed
+        if resumed and not self._advanced:
+            self._warn_if_a_stage_is_passed_over()
+        if resumed and not resumed.is_snapshot and not self._advanced:
+            _say(f"The run is finished, and {resumed.path} is left as it is")
+        else:
+            self._end_with_save(learner)
+            if self._snapshot_is_due(previous):
+                self._save(learner, self._add_snapshot)
+            if self._advanced and learner.replay_buffer() is not None:
+                side_files.discard_buffer(self._stem, self.record.id)
+        _totals_reached[self._stem] = self.record.total_timesteps
+        self._close(run_status.FINISHED)
+        (signal_number,) = ranks.highest(self._first_signal())
+        if signal_number:
+            signals.exit_for(signal_number)
+
+    def _warn_if_a_stage_is_passed_over(self) -> None:
+        total = self.record.total_timesteps
+        if 0 < total <= _totals_reached.get(self._stem, 0) and ranks.is_root():
+            warn(
+                f"this Run trains nothing, as an earlier one has brought {self._stem} to step {self.first_step}, and "
+                f"its own total is {total}; give a new stage a path of its own, or a total that counts all stages"
+            )
+
+    def _stop(self, learner: Learner, signal_number: int) -> NoReturn:
+        if self._advanced:
+            self._end_with_save(learner)
+            _say(f"Stopped at step {self._step}; saved to {self._writer and self._writer.last_good_save}")
+            self._write_buffer(self._step)
+        self._close(run_status.STOPPED, signal.Signals(signal_number).name)
+        ranks.wait_for_all()  # mpiexec kills the others as soon as one exits
+        signals.exit_for(signal_number)
+
+    def break_off(self, error: BaseException) -> None:
+        """Keep what can be kept. The error stays the program's own, unless a signal has brought it about."""
+        is_ours = self._is_ending or isinstance(error, Diverged)
+        if self._learner is None or (is_ours and isinstance(error, SystemExit)):
+            return
+        cause = f"{type(error).__name__}: {error}".rstrip(": ")
+        is_second_ctrl_c = isinstance(error, KeyboardInterrupt) and signal.SIGINT in self._signals
+        if is_ours or is_second_ctrl_c:
+            self._close(run_status.STOPPED if is_second_ctrl_c else run_status.FAILED, cause)
+            return
+        self._call_root(True)
+        self._is_ending = True
+        step = self._writer.last_step if self._writer else None
+        if step is not None and ranks.is_alone():  # other ranks could not write theirs, and all must be alike
+            self._write_buffer(step)
+        signal_number = self._first_signal()
+        state = run_status.STOPPED if signal_number or not isinstance(error, Exception) else run_status.FAILED
+        self._close(state, signal.Signals(signal_number).name if signal_number else cause)
+        kept = self._writer and self._writer.last_good_save
+        if signal_number:  # which has also ended the env's processes, say
+            _say(f"Stopped before the end of an update ({cause})" + f"; saved to {kept}" * bool(kept))
+            ranks.abort_at_exit(128 + signal_number)
+            signals.exit_for(signal_number)
+        if kept and self._advanced:
+            _say(f"The run has ended early; its last good save is {kept}", to_stderr=True)
+
+    def _save_at_once(self) -> None:
+        """On any thread of rank 0, and without a word to the other ranks."""
+        copy = None if self._is_ending else self.at_rest.newest()
+        if self._writer is None or copy is None or copy.step <= self.first_step:
+            return
+        try:
+            self._check(copy)
+            self._writer.write_last(copy, self._ending(copy.step), is_final=False)
+        except CheckpointError as error:
+            _say(f"warning: step {copy.step} is not saved: {error}", to_stderr=True)
+
+    def _end_with_save(self, learner: Learner) -> None:
+        self._is_ending = True
+        self._save(learner, lambda writer, copy: writer.write_last(copy, self._ending(copy.step)))
+
+    def _ending(self, step: int) -> Ending:
+        loaded = self._start.weights is not None
+        return Ending(self.record.id, step, step > self.first_step, self._complete, self._resumption.origin, loaded)
+
+    def _write_buffer(self, step: int) -> None:
+        buffer = self._learner.replay_buffer() if self._learner else None
+        if buffer is not None:
+            side_files.write_buffer(self._stem, buffer, self.record.id, step)
+
+    def _close(self, state: str, cause: str = "") -> None:
+        self._is_ending = True
+        if self._writer is not None:
+            self._writer.note_landed(wait=True)
+        if self._reporter is not None:
+            self._reporter.end(state, cause)
+
+    # Saving
+
+    def _save(self, learner: Learner, write: Callable[[Writer, Copy], None]) -> None:
+        """All ranks take part, and all get the error."""
         self._checked_at = time.monotonic()
         all_generators = ranks.from_each(generators.state())
 
         def on_root() -> None:
-            assert self._saves is not None
-            if self.resumes and not self._advanced and self._start.weights is not None:
-                arrays, resume = arrays_of_state(self._start.weights), self._saved_state
+            assert self._writer is not None
+            copy = self._copy(learner, self._step, all_generators)
+            self._check(copy)
+            self.at_rest.keep(copy)
+            write(self._writer, copy)
+
+        ranks.on_root(on_root)
+
+    def _copy(self, learner: Learner, step: int, all_generators: list[dict[str, Any]] | None = None) -> Copy:
+        assert self._writer is not None
+        model, policy_only, advanced = learner.adapter(), self._run.policy_only, step > self.first_step
+        metadata, saved = self.metadata(step), self._start.weights
+        if self.resumes and not advanced and saved is not None:
+            arrays, metadata["resume"] = arrays_of_state(saved), self._resumption.state
+        else:
+            values, arrays = learner.state()
+            if advanced:
+                all_generators = all_generators or [generators.state()]
+                metadata["resume"] = {"algorithm": values, "returns": list(self.returns), "generators": all_generators}
             else:
-                state = learner.state()
-                arrays = state.arrays
-                resume = {"algorithm": state.values, "returns": list(self.returns), "generators": all_generators}
-            write(self._saves, ModelInRun(learner.adapter(), arrays, lambda: self._metadata_of_save(resume)))
+                metadata["untrained"] = saved is None
 
-        self._on_root(on_root)
+        weights = model.get(policy_only)
+        if not policy_only and arrays:
+            weights = weights.replace({**weights, **{STATE_SCOPE + name: array for name, array in arrays.items()}})
+        if self._infinite is None:
+            self._infinite = not_finite(weights)
+        weights.metadata.update(metadata, **({INFINITE: self._infinite} if self._infinite else {}))
+        graph = model.meta_graph(policy_only) if self._writer.saves.destination.format == "ckpt" else None
+        return Copy(model, step, weights, graph, logs.mark(self._logger) if self._logger and advanced else None)
 
-    def _metadata_of_save(self, resume: dict[str, Any]) -> dict[str, Any]:
-        """It is asked for once the weights are known to be finite, so the logs of a diverged run are not kept."""
-        if not self._advanced and not self.resumes:
-            return {**self.metadata(), "untrained": self._start.weights is None}
-        if self._logger and self._advanced:
-            try:
-                resume["logs"] = logs.keep(self._logger, self.record.id)
-            except (CheckpointError, OSError) as error:
-                warn(f"a resume from step {self._step} will start new logs: {error}")
-        return {**self.metadata(), "resume": resume}
+    def _check(self, copy: Copy) -> None:
+        names = diverged(copy.weights, self._infinite or ())
+        if names and self._writer is not None:
+            self._writer.note_landed(wait=True)
+            last = self._writer.last_good_save
+            kept = f"the last good save is {last}" if last else "it has no good save"
+            raise Diverged(f"the run has diverged by step {copy.step}, with NaN or Inf in {abridged(names, 2)}; {kept}")
 
-    def _on_root(self, action: Callable[[], None]) -> None:
-        try:
-            ranks.on_root(action)
-        except Diverged as error:
-            self._note_landed_snapshots(wait=True)
-            kept = f"the last good save is {self._last_good_save}" if self._last_good_save else "it has no good save"
-            raise Diverged(f"the run has diverged by step {self._step}, with {error}; {kept}") from None
-
-    def _add_snapshot(self, saves: Saves, model: Adapter) -> None:
-        score = statistics.mean(self.returns) if self.returns else None
-        try:
-            self._under_way.append((self._step, saves.add_snapshot(model, self._step, score, self.record.started)))
-        except Diverged:
-            raise
-        except CheckpointError as error:
-            _warn_of_missing_snapshot(self._step, error)
-
-    def _note_landed_snapshots(self, wait: bool) -> None:
-        while self._under_way and (wait or self._under_way[0][1].done()):
-            step, future = self._under_way.popleft()
-            try:
-                self._last_good_save = future.result().path
-            except CheckpointError as error:
-                _warn_of_missing_snapshot(step, error)
-
-    def _write_last(self, saves: Saves, model: Adapter) -> None:
-        self._note_landed_snapshots(wait=True)
-        loaded = self._start.weights is not None
-        ending = Ending(self.record.id, self._step, self._advanced, self._complete, self._origin, loaded)
-        if saves.write_last(model, self._run.policy_only, ending):
-            self._last_good_save = saves.destination.path
+    def _add_snapshot(self, writer: Writer, copy: Copy) -> None:
+        score = self._score()
+        if score is None and self._run.keep_best and not self._has_missed_a_score:
+            self._has_missed_a_score = True
+            warn(f"no episode has ended by step {copy.step}, and --keep_best keeps no snapshot that has no score")
+        writer.add_snapshot(copy, score)
 
 
-def _warn_of_missing_snapshot(step: int, error: CheckpointError) -> None:
-    # A disk that is full now may not be later, and stopping would lose the updates for certain.
-    warn(f"training goes on without a save at step {step}: {error}")
-
-
-@contextlib.contextmanager
-def _or_warning(what: str) -> Iterator[None]:
-    """The weights are what matters. Whatever else a save records wrongly costs only itself."""
-    try:
-        yield
-    except (CheckpointError, OSError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-        warn(f"the run resumes without {what}, which could not be restored ({error!r})")
-
-
-def _say(message: str) -> None:
+def _say(message: str, to_stderr: bool = False) -> None:
     if ranks.is_root():
-        print(message, flush=True)
+        with contextlib.suppress(OSError):  # the terminal has gone, or the disk is full
+            print(message, file=sys.stderr if to_stderr else sys.stdout, flush=True)

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import os
 import sys
+import time
 from typing import Callable, Iterator, TypeVar
 
 from typing_extensions import Protocol
 
 from ..errors import CheckpointError
+from .threads import repeating
 
 Value = TypeVar("Value")
+
+_RANK_VARIABLES = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK")
+_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_FOR_AN_ANSWER = 10
 
 
 class _Communicator(Protocol):
@@ -18,6 +26,10 @@ class _Communicator(Protocol):
     def Get_size(self) -> int: ...
     def allgather(self, value: Value) -> list[Value]: ...
     def bcast(self, value: Value | None) -> Value: ...
+    def Dup(self) -> _Communicator: ...
+    def iprobe(self) -> bool: ...
+    def send(self, value: int | None, dest: int) -> None: ...
+    def recv(self) -> int | None: ...
 
 
 def _world() -> _Communicator | None:
@@ -38,6 +50,11 @@ def rank() -> int:
 
 def is_root() -> bool:
     return rank() == 0
+
+
+def may_be_root() -> bool:
+    """Before the program has started MPI, only the launcher's variables tell."""
+    return is_root() and all(os.environ.get(name, "0") == "0" for name in _RANK_VARIABLES)
 
 
 def from_each(value: Value) -> list[Value]:
@@ -77,9 +94,57 @@ def failing_together() -> Iterator[None]:
     """A rank that exits on an error aborts the job; otherwise the others would wait for it for ever."""
     try:
         yield
-    except (Exception, KeyboardInterrupt):
-        if not is_alone():
-            from mpi4py.run import set_abort_status
-
-            set_abort_status(1)
+    except SystemExit:
         raise
+    except (Exception, KeyboardInterrupt):
+        abort_at_exit(1)
+        raise
+
+
+def abort_at_exit(status: int) -> None:
+    if not is_alone():
+        from mpi4py.run import set_abort_status
+
+        set_abort_status(status)
+
+
+@contextlib.contextmanager
+def calls_to_root(action: Callable[[], None]) -> Iterator[Callable[[bool], None]]:
+    """Give each rank a function that has rank 0 do ``action``, whatever that is busy with. It may wait for the end."""
+    line = _own_line()
+    if line is None:
+        yield lambda wait: action() if is_root() else None
+        return
+
+    def answer() -> None:
+        while line.iprobe():
+            waiting_rank = line.recv()
+            action()
+            if waiting_rank is not None:
+                line.send(None, waiting_rank)
+
+    def call(wait: bool) -> None:
+        line.send(rank() if wait else None, 0)
+        deadline = time.monotonic() + _SECONDS_FOR_AN_ANSWER
+        while wait and not line.iprobe() and time.monotonic() < deadline:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    if is_root():
+        with repeating(answer, _SECONDS_BETWEEN_LOOKS):
+            yield lambda wait: action()
+    else:
+        yield call
+
+
+def _own_line() -> _Communicator | None:
+    """A communicator that the program knows nothing of. None if there is one rank, or MPI allows only one thread."""
+    if is_alone():
+        return None
+    mpi = sys.modules["mpi4py.MPI"]
+    return _duplicate_of_world() if mpi.Query_thread() == mpi.THREAD_MULTIPLE else None
+
+
+@functools.lru_cache(maxsize=None)
+def _duplicate_of_world() -> _Communicator:
+    world: _Communicator = sys.modules["mpi4py.MPI"].COMM_WORLD
+    return world.Dup()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 from types import TracebackType
 
@@ -10,6 +11,7 @@ from ..checkpoint import PathLike
 from ..errors import CheckpointError, warn
 from ..snapshots import whole_number
 from ..storage import files
+from . import lease, ranks
 
 _entered: contextvars.ContextVar[Run | None] = contextvars.ContextVar("run", default=None)
 
@@ -52,10 +54,14 @@ class Run:
             if getattr(self, name) and not getattr(self, needed):
                 raise CheckpointError(f"{name} needs {needed}; add it")
         self._taken = False
+        self._lease = contextlib.ExitStack()
 
     def __enter__(self) -> Run:
         if _entered.get() is not None:
             raise CheckpointError("a Run is already open; give the flags of a run, or use Run, but not both")
+        # Now, as the script is about to empty its log files, which may be those of a job that still runs.
+        if self.save_path and ranks.may_be_root():
+            self._lease.enter_context(lease.held(self.save_path))
         self._taken = False
         self._token = _entered.set(self)
         return self
@@ -64,6 +70,7 @@ class Run:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         _entered.reset(self._token)
+        self._lease.close()
         ended_well = error is None or (isinstance(error, SystemExit) and not error.code)
         if ended_well and self.save_path and not self._taken:
             warn(f"nothing was saved to {self.save_path}, as none of Baselines' learn functions ran inside the Run")
@@ -75,6 +82,12 @@ NEEDS = {"save_every": "save_path", "resume": "save_path", "keep_last": "save_ev
 
 def entered() -> Run | None:
     return _entered.get()
+
+
+def hand_over(run: Run) -> None:
+    """Leave the run to other processes."""
+    run._taken = True
+    run._lease.close()
 
 
 def take() -> Run | None:

@@ -4,32 +4,22 @@ from __future__ import annotations
 
 import os
 import warnings
-from concurrent.futures import Future
-
-import numpy as np
 
 from .. import formats
 from ..checkpoint import Checkpoint
+from ..divergence import diverged
 from ..errors import CheckpointError, CheckpointWarning, Unreachable, abridged, warn
 from ..formats.tf_checkpoint import INDEX
 from ..live import Adapter
 from ..run_record import recorded_run
 from ..snapshots import Snapshot, Snapshots
-from ..storage import atomic, background, files, rescue
+from ..storage import atomic, background, files
 from .rules import Ending, Fate, Found, fate_of
 from .run import Run
 
 _SNAPSHOTS = ".snapshots"
-
-
-def diverged_arrays(weights: Checkpoint) -> list[str]:
-    """Those that hold NaN or Inf. A single Inf is let through, as scripts keep their best score in such a variable."""
-    names = []
-    for name, array in weights.items():
-        is_bad = not np.isfinite(array).all() if array.ndim else np.isnan(array)
-        if is_bad:
-            names.append(name)
-    return names
+#: The key under which a run's save names the arrays that held an infinity from the start.
+INFINITE = "infinite_by_design"
 
 
 class Saves:
@@ -65,11 +55,11 @@ class Saves:
         self.found = [found for found, _ in examined]
         return {found.path: weights for found, weights in examined if weights is not None}
 
-    def add_snapshot(self, model: Adapter, step: int, score: float | None, started: float) -> Future[Snapshot]:
+    def add_snapshot(self, model: Adapter, step: int, score: float | None, started: float) -> Snapshot:
         if not self._snapshots_are_ours:
             self._clear_the_way(started)
             self._snapshots_are_ours = True
-        return self.snapshots.add(model, step, score, background=True)
+        return self.snapshots.add(model, step, score)
 
     def _clear_the_way(self, started: float) -> None:
         """Move out of the reach of pruning the snapshots that the experiment begun at ``started`` did not build on."""
@@ -83,24 +73,16 @@ class Saves:
                 return
             for found in snapshots:
                 if found.flaw is not None:
-                    aside = _free_name(os.path.join(folder, "passed-over-{}."))
+                    aside = _free_name(files.join(folder, "passed-over-{}."))
                     members = files.starting_with(found.path)
                     atomic.rename({file: aside + os.path.basename(file) for file in members}, INDEX)
                     warn(f"the snapshot that could not be used is now {aside}{os.path.basename(found.path)}")
 
-    def write_last(self, model: Adapter, policy_only: bool, ending: Ending) -> bool:
+    def write_last(self, weights: Checkpoint, meta_graph: bytes | None, ending: Ending) -> bool:
         """Write the run's last save, unless the rule forbids that. Return whether it was written."""
-        target, weights = self.destination, model.get(policy_only)
-        meta_graph = model.meta_graph(policy_only) if target.format == "ckpt" else None
-
-        def store_at(path: str) -> str:
-            formats.store(target._replace(path=path), weights, meta_graph)
-            return path
-
-        with rescue.kept_on_failure(target.path, store_at):
-            may_write = self._make_room(weights, ending)
-            if may_write:
-                store_at(target.path)
+        may_write = self._make_room(weights, ending)
+        if may_write:
+            formats.store(self.destination, weights, meta_graph)
         return may_write
 
     def _make_room(self, weights: Checkpoint, ending: Ending) -> bool:
@@ -149,9 +131,10 @@ def _examine(place: formats.Destination) -> tuple[Found, Checkpoint | None]:
         raise
     except CheckpointError as error:
         return Found(place.path, flaw=str(error)), None
-    diverged = diverged_arrays(weights)
-    if diverged:
-        return Found(place.path, flaw=f"{place.path} holds NaN or Inf in {abridged(diverged, 2)}"), None
+    by_design = weights.metadata.get(INFINITE)
+    names = diverged(weights, by_design if isinstance(by_design, list) else ())
+    if names:
+        return Found(place.path, flaw=f"{place.path} holds NaN or Inf in {abridged(names, 2)}"), None
     run = recorded_run(weights)
     if run is None:
         return Found(place.path, weights.step), weights

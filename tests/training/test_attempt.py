@@ -66,7 +66,7 @@ def test_a_stopped_rerun_sets_the_trained_save_aside_and_is_the_one_to_resume(pa
 def test_a_complete_rerun_replaces_the_save_as_stock_does(path, tmp_path):
     train(path, 6)
     train(path, 2, 2)
-    assert history(read(path)) == (2, 2) and os.listdir(tmp_path) == ["m"]
+    assert history(read(path)) == (2, 2) and sorted(os.listdir(tmp_path)) == [".m.run.json", "m"]
 
 
 def test_random_weights_do_not_replace_trained_ones(path, tmp_path):
@@ -80,7 +80,7 @@ def test_random_weights_do_not_replace_trained_ones(path, tmp_path):
 def test_a_run_replaces_the_save_that_it_loaded_whole_but_not_one_that_it_cut_down(path, tmp_path):
     train(path, 2, layers=2)
     stopped(path, 9, 2, at=1, layers=2, load=path)
-    assert os.listdir(tmp_path) == ["m"]
+    assert sorted(os.listdir(tmp_path)) == [".m.run.json", "m"]
     with pytest.warns(CheckpointWarning):
         stopped(path, 9, 3, at=1, layers=1, load=path)
     assert "layer1" in read(path + ".earlier-1") and history(read(path)) == (1, 1, 2, 3)

@@ -32,7 +32,7 @@ def test_a_stopped_run_resumes_with_its_replay_buffer(s3, bucket):
     learner = train(f"{bucket}/m", 4, 2, replays=True, resume=True)
     assert [row["update"] for row in learner.seen] == [1, 2, 3, 4]
     assert history(read(f"{bucket}/m")) == (1, 1, 2, 2)
-    assert list(s3.objects(bucket)) == ["m"] and os.listdir() == []
+    assert list(s3.objects(bucket)) == [".m.run.json", "m"] and os.listdir() == []
 
 
 @pytest.mark.parametrize("failing", ["listing", "newest"])
@@ -83,7 +83,7 @@ def test_the_rule_holds_wherever_the_connection_drops(s3, bucket, tmp_path):
             s3.put(f"{url}/{key}", content)
 
         def drops(method, path, changes=changes, allowed=allowed):
-            if method in ("PUT", "DELETE") and not path.endswith(".lock"):
+            if method in ("PUT", "DELETE") and not path.endswith((".lock", ".run.json")):
                 changes.append(path)
             return len(changes) > allowed
 

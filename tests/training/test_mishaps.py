@@ -8,18 +8,21 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from baselines_ckpt import CheckpointError
+from baselines_ckpt.training import copies
 
-from .learners import Killed, history, saves_below, train
+from .learners import NOTICES, Broken, Historian, Killed, history, saves_below, train
 
+#: The endings after which no whole update is lost.
+SAVED = ["signal", "error", "env error", "signal kills env", "full disk", *NOTICES]
 STARTS = st.fixed_dictionaries(
     {
         "total": st.sampled_from([0, 3, 6, 6, 9, 12]),
-        "trouble": st.none()
-        | st.tuples(st.sampled_from(["signal", "signal", "kill", "nan", "inf"]), st.integers(1, 8)),
+        "trouble": st.none() | st.tuples(st.sampled_from([*SAVED, "kill", "kill", "nan", "inf"]), st.integers(1, 8)),
         "resume": st.sampled_from([True, True, False]),
         "layers": st.sampled_from([2, 2, 2, 2, 1, 3]),
         "save_format": st.sampled_from([None, None, "safetensors"]),
@@ -43,8 +46,18 @@ def is_founded_on(save, other):
 def start(path, number, event):
     options = {**event, **event["snapshots"]}
     del options["snapshots"]
-    with contextlib.suppress(SystemExit, Killed, CheckpointError):
-        train(path, start=number, **options)
+    learner = Historian(event.get("layers", 1), replays=False)
+    with contextlib.suppress(SystemExit, Killed, Broken, CheckpointError):
+        train(path, start=number, learner=learner, **options)
+    return history(learner.arrays)
+
+
+def assert_training_is_kept(trained, after, number, event):
+    kind, when = event["trouble"] or (None, None)
+    if kind == "error" and when <= event["total"]:
+        trained = trained[:-1]  # that update was not known to be whole
+    if kind in (None, *SAVED) and number in trained:
+        assert trained in [save[0] for save in after.values()], f"start {number} lost its own training"
 
 
 def assert_nothing_is_lost(before, after, path, number, event):
@@ -58,8 +71,10 @@ def assert_nothing_is_lost(before, after, path, number, event):
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.lists(STARTS | STARTS.map(dict) | DAMAGE, min_size=3, max_size=8))
 def test_the_rule_holds_after_each_event(events):
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
         warnings.simplefilter("ignore")
+        patch.chdir(folder)
+        patch.setattr(copies, "_FREE_SECONDS", float("inf"))
         path = Path(folder, "m")
         for number, event in enumerate(events, 1):
             before = trained_saves(folder)
@@ -67,5 +82,7 @@ def test_the_rule_holds_after_each_event(events):
                 for file in itertools.islice(before, event, event + 1):
                     os.truncate(file, file.stat().st_size // 2)
             else:
-                start(path, number, event)
-                assert_nothing_is_lost(before, trained_saves(folder), path, number, event)
+                trained = start(path, number, event)
+                after = trained_saves(folder)
+                assert_nothing_is_lost(before, after, path, number, event)
+                assert_training_is_kept(trained, after, number, event)

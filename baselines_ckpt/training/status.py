@@ -1,0 +1,91 @@
+"""Keep a run's status file up to date, and learn from it that a later job has taken the path over."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import socket
+import threading
+import time
+import uuid
+from typing import Callable, Iterator, NamedTuple
+
+from .. import run_status
+from ..errors import CheckpointError, printable
+from ..run_record import RunRecord
+from ..run_status import RunStatus
+from .threads import repeating
+
+_LONGEST_CAUSE = 300
+
+
+class Superseded(CheckpointError):
+    """A later job trains at this path."""
+
+
+class Progress(NamedTuple):
+    step: int
+    recent_return: float | None
+    saved: float | None
+
+
+class Reporter:
+    """Only rank 0 uses one of these."""
+
+    def __init__(self, stem: str, record: RunRecord, log_folder: str, progress: Callable[[], Progress]) -> None:
+        self._stem, self._path, self._progress = stem, run_status.path_of(stem), progress
+        before = run_status.read(self._path) or RunStatus()
+        is_restart = before.run == record.id
+        self._status = RunStatus(
+            run=record.id,
+            job=before.job + 1,
+            token=uuid.uuid4().hex[:12],
+            host=socket.gethostname(),
+            process=os.getpid(),
+            restarts=before.restarts + 1 if is_restart else 0,
+            total=record.total_timesteps,
+            saved=before.saved if is_restart else None,
+            log_folder=log_folder,
+        )
+        self._first_step, self._began = progress().step, time.monotonic()
+        self._writing = threading.Lock()
+        #: The job that has taken over, once this one has noticed it.
+        self.successor: RunStatus | None = None
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        self._report()
+        with repeating(self._report, run_status.SECONDS_BETWEEN_UPDATES):
+            yield
+
+    def end(self, state: str, cause: str = "") -> None:
+        self._status = dataclasses.replace(self._status, state=state, cause=cause[:_LONGEST_CAUSE])
+        self._report()
+
+    def check_path_is_ours(self) -> None:
+        if self.successor is None:
+            found = run_status.read(self._path)
+            if found is not None and found.is_later_than(self._status):
+                self.successor = found
+        if self.successor is not None:
+            raise Superseded(
+                f"a later job has taken over {self._stem} (process {self.successor.process} on "
+                f"{printable(self.successor.host)}), so this one stops"
+            )
+
+    def _report(self) -> None:
+        # Training does not depend on it, and a save to the same place says what is wrong.
+        with self._writing, contextlib.suppress(CheckpointError):
+            self.check_path_is_ours()
+            step, recent_return, saved = self._progress()
+            steps, seconds = step - self._first_step, time.monotonic() - self._began
+            status = dataclasses.replace(
+                self._status,
+                step=step,
+                recent_return=recent_return,
+                steps_per_second=round(steps / seconds, 1) if steps and seconds else None,
+                updated=round(time.time(), 3),
+                saved=saved or self._status.saved,
+            )
+            run_status.write(self._path, status)

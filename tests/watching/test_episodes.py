@@ -1,0 +1,24 @@
+import numpy as np
+
+from baselines_ckpt.watching.episodes import Episodes
+
+
+def returns_of(*steps):
+    returns = []
+    episodes = Episodes(returns.append)
+    for step in steps:
+        episodes.note(*zip(*step))
+    return returns
+
+
+def test_each_env_has_a_sum_of_its_own():
+    steps = [(1, False, {}), (10, True, {})], [(2, True, {}), (np.array([20.0]), True, {})]
+    assert returns_of(*steps) == [10, 3, 20]
+
+
+def test_a_lost_life_ends_no_game():
+    assert returns_of([(1, True, {"ale.lives": 1})], [(2, True, {"ale.lives": 0})]) == [3]
+
+
+def test_a_monitor_knows_better():
+    assert returns_of([(0.1, True, {"episode": {"r": 7}})], [(0.1, True, {})]) == [7]
