@@ -81,7 +81,7 @@ def _take(lock: contextlib.ExitStack, name: str, holder_file: str, save_path: st
                 is_locked = True
         holder = _holder_in(holder_file)
         first_seen = first_seen or holder
-        is_here = holder is None or holder.host == socket.gethostname()
+        is_here = holder.host == socket.gethostname() if holder else not os.path.exists(holder_file)  # or mid-beat
         if is_locked and is_here:
             return
         # One that is suspended writes nothing, but has not died.
