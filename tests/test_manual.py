@@ -66,7 +66,7 @@ def test_every_flag_of_every_command_is_in_the_reference():
 
 
 def test_every_flag_of_run_is_in_the_reference():
-    from baselines_ckpt.shim.flags import extended_parser
+    from baselines_ckpt.shim.command_line.flags import extended_parser
     from baselines_ckpt.shim.pypi_driver.flags import common_arg_parser
 
     assert documented_flags("baselines_ckpt.run") == flags_of(extended_parser(common_arg_parser))

@@ -10,7 +10,8 @@ from typing import Callable
 from .. import formats
 from ..compat import program
 from ..errors import CheckpointError, printable
-from ..shim import flags, own_loop, relaunch
+from ..shim import own_loop, relaunch
+from ..shim.command_line import flags
 from .console import TROUBLE
 
 ABOUT = "run a script written for TensorFlow 1 and old gym, unedited"

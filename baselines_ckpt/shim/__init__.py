@@ -5,23 +5,31 @@ from __future__ import annotations
 import functools
 from typing import Callable
 
-from . import acts, command_line, graphs, learning, methods, models, mpi, pypi_envs, small_batches, statistics, workers
+from . import command_line, graphs, learning, models, mpi
 from .algorithms import ALGORITHMS
+from .graphs import vec_normalize
+from .models import act_pickles, save_and_load, small_batches
 from .patching import MASTER, when_imported, wrap
+from .vec_envs import pypi_envs, workers
 
 
 @functools.lru_cache(maxsize=None)
 def install() -> None:
     """Register every hook, once. Nothing of Baselines is imported."""
-    for function in (methods.save_variables, methods.load_variables, methods.save_state, methods.load_state):
+    for function in (
+        save_and_load.save_variables,
+        save_and_load.load_variables,
+        save_and_load.save_state,
+        save_and_load.load_state,
+    ):
         wrap(f"common.tf_util:{function.__name__}", function)
-    wrap("common.running_mean_std:TfRunningMeanStd.__init__", statistics.build)
+    wrap("common.running_mean_std:TfRunningMeanStd.__init__", vec_normalize.build)
     wrap("common.tf_util:_Function.__call__", graphs.call_in_own_session)
     wrap("common.policies:PolicyWithValue._evaluate", small_batches.evaluate, MASTER)
     wrap("common.vec_env.subproc_vec_env:SubprocVecEnv.__init__", workers.shield)
     when_imported("run", command_line.hook_driver)
     models.hook_policies()
-    acts.install()
+    act_pickles.install()
     pypi_envs.install()
     mpi.install()
 

@@ -14,7 +14,7 @@ from typing import Callable
 
 from .. import signals
 from ..training.run import Run, hand_over
-from . import flags
+from .command_line import flags
 from .patching import wrap_now
 
 _LAUNCHERS = ("mpirun", "mpiexec")

@@ -6,7 +6,7 @@ import pytest
 
 from baselines_ckpt import cli
 from baselines_ckpt.compat.flags import accept_both_spellings
-from baselines_ckpt.shim import flags
+from baselines_ckpt.shim.command_line import flags
 from baselines_ckpt.shim.pypi_driver.flags import common_arg_parser
 
 

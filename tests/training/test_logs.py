@@ -15,9 +15,9 @@ import pytest
 
 from baselines_ckpt import CheckpointError, CheckpointWarning
 from baselines_ckpt.compat import gym
-from baselines_ckpt.shim.logger import OpenLogs
 from baselines_ckpt.training import logs
 from baselines_ckpt.training.logs import journal
+from baselines_ckpt.training.logs.open_logs import OpenLogs
 
 pytestmark = pytest.mark.filterwarnings("error::baselines_ckpt.CheckpointWarning", "ignore:Pandas doesn't allow")
 FROZEN = Path(__file__).parents[1] / "data" / "logs"

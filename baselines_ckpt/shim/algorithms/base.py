@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 from ...protocols.baselines import VecEnv
 from ...training.learner import State
 from ...training.replay import Buffer
-from .. import graphs, loop_state
-from ..loops import Loop, Skip
+from .. import graphs
+from ..loops import Loop, Skip, loop_state
 from ..patching import MASTER
-from ..views import View
+from .model_parts import ModelParts
 
 
 class Algorithm:
@@ -40,8 +40,6 @@ class Algorithm:
 
     #: Whether stock's ``learn`` has a ``load_path`` that opens every format.
     takes_load_path: ClassVar[bool] = True
-    #: Whether weights can be loaded as soon as the model is built. Else they are by the runner or the first pause.
-    loads_when_built: ClassVar[bool] = False
     total_argument: ClassVar[str] = "total_timesteps"
     #: The arguments that decide the network. So do all that ``learn`` does not name, if it passes them on to that.
     network_arguments: ClassVar[tuple[str, ...]] = ("network",)
@@ -64,13 +62,18 @@ class Algorithm:
         """Register the hooks that only this algorithm needs."""
 
     @staticmethod
-    def view(model: Any) -> View:
+    def parts_of(model: Any) -> ModelParts:
         raise NotImplementedError
 
     @property
     def format_of_model(self) -> str:
         """What a save of the model or of its session writes, outside a Run."""
         return self.format
+
+    @property
+    def loads_when_built(self) -> bool:
+        """Whether weights are loaded as soon as the model is built. Else they are by the runner or the first pause."""
+        return False
 
     @property
     def total(self) -> int:
@@ -93,8 +96,8 @@ class Algorithm:
         """Whether this call of the ``pause`` method is one."""
         return True
 
-    def loop_begins(self, loop: Loop) -> tuple[object, View] | None:
-        """The first pause. Return the model and its view, if no method builds it."""
+    def loop_begins(self, loop: Loop) -> tuple[object, ModelParts] | None:
+        """The first pause. Return the model and its parts, if no method builds it."""
         return None
 
     def between_updates(self, model: Any) -> None: ...

@@ -10,10 +10,9 @@ from typing_extensions import Protocol
 from ...protocols.tensorflow import Session, Tensor
 from ...training.learner import State
 from ...training.replay import Buffer, Row
-from .. import loop_state
-from ..loops import Loop, Skip
-from ..views import View
+from ..loops import Loop, Skip, loop_state
 from .base import Algorithm
+from .model_parts import ModelParts
 
 _COLUMNS = ("observations0", "actions", "rewards", "observations1", "terminals1")
 #: Despite their names, these lists are never cleared. The logged means and deviations are over the whole run.
@@ -59,7 +58,7 @@ class Ddpg(Algorithm):
         self._moments = {name: loop_state.Moments() for name in _AVERAGED}
 
     @property
-    def loads_when_built(self) -> bool:  # type: ignore[override]
+    def loads_when_built(self) -> bool:
         """Before its first epoch ddpg draws its noisy actor from the actor. With no epoch left, the saved one stays."""
         if self.arguments.get("total_timesteps") is None:
             return True
@@ -67,9 +66,9 @@ class Ddpg(Algorithm):
         return self.first_step // steps_per_epoch < self.total // steps_per_epoch
 
     @staticmethod
-    def view(model: _Agent) -> View:
+    def parts_of(model: _Agent) -> ModelParts:
         action, value = model.actor_tf, model.critic_with_actor_tf
-        return View(model.sess, {"observation": model.obs0, "action": action, "head": action, "value": value})
+        return ModelParts(model.sess, {"observation": model.obs0, "action": action, "head": action, "value": value})
 
     def is_between_updates(self, keywords: dict[str, Any]) -> bool:
         """The agent acts at every step, and without noise when it is evaluated."""

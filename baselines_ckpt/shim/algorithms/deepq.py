@@ -14,9 +14,9 @@ from ...live.tensorflow import v1
 from ...protocols.tensorflow import Tensor
 from ...training.learner import State
 from ...training.replay import Buffer, Row
-from .. import loop_state, views
-from ..loops import Loop, Skip
+from ..loops import Loop, Skip, loop_state
 from ..patching import MASTER, when_imported, wrap
+from . import model_parts
 from .base import Algorithm
 
 _COLUMNS = ("observation", "action", "reward", "next_observation", "done")
@@ -56,12 +56,12 @@ class Deepq(Algorithm):
         wrap("deepq.build_graph:build_act_with_param_noise", _build_act, MASTER)
 
     @staticmethod
-    def view(model: _ActWrapper) -> views.View:
+    def parts_of(model: _ActWrapper) -> model_parts.ModelParts:
         tensors: dict[str, Tensor] = dict(getattr(model._act, "tensors", {}))
         if tensors:
             with tensors["head"].graph.as_default():
                 tensors["action"] = v1().argmax(tensors["head"], axis=1, name="greedy_action")
-        return views.View(views.default_session(), tensors)
+        return model_parts.ModelParts(model_parts.default_session(), tensors)
 
     def adapt_arguments(self, save_path: str | None) -> None:
         """Stock takes any ``checkpoint`` file in ``checkpoint_path`` for a best model, and ends by loading the old one.
@@ -108,7 +108,7 @@ class Deepq(Algorithm):
 
         best = {name[len(_BEST) :]: array for name, array in state.arrays.items() if name.startswith(_BEST)}
         if best or state.values.get("is_best"):
-            formats.write(loop["model_file"], {**transfer.capture(views.default_session()), **best}, "joblib")
+            formats.write(loop["model_file"], {**transfer.capture(model_parts.default_session()), **best}, "joblib")
             loop["saved_mean_reward"] = float(state.values["best_return"])
             loop["model_saved"] = True
 

@@ -6,7 +6,8 @@ import inspect
 from typing import Any, Callable
 
 from ...errors import CheckpointError
-from .. import graphs, loop_state
+from .. import graphs
+from ..loops import loop_state
 from ..patching import wrap
 from .with_counters import COUNTERS, WithOldPolicy
 

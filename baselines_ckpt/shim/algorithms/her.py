@@ -10,11 +10,11 @@ from typing_extensions import Protocol
 
 from ...protocols.tensorflow import Session, Tensor
 from ...training.replay import Buffer, Row
-from .. import graphs, loop_state
-from ..loops import Loop, Skip
+from .. import graphs
+from ..loops import Loop, Skip, loop_state
 from ..patching import MASTER, wrap
-from ..views import View
 from .base import Algorithm
+from .model_parts import ModelParts
 
 _CONFIG = "baselines.her.experiment.config"
 
@@ -67,10 +67,10 @@ class Her(Algorithm):
         wrap("her.ddpg:DDPG.__setstate__", _unpickle, MASTER)
 
     @staticmethod
-    def view(model: _Agent) -> View:
+    def parts_of(model: _Agent) -> ModelParts:
         main = model.main
         tensors = {"observation": main.o_tf, "goal": main.g_tf, "action": main.pi_tf, "value": main.Q_pi_tf}
-        return View(model.sess, tensors)
+        return ModelParts(model.sess, tensors)
 
     def collides(self) -> bool:
         overrides = self.arguments.get("override_params") or {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import loop_state
+from ..loops import loop_state
 from .with_counters import COUNTERS, WithOldPolicy
 
 

@@ -9,8 +9,8 @@ from typing_extensions import Protocol
 
 from ...compat import v1_mode
 from ...protocols.tensorflow import Tensor
-from .. import views
 from ..loops import Loop
+from . import model_parts
 from .base import Algorithm
 
 COUNTERS = ("episodes_so_far", "iters_so_far", "lenbuffer", "rewbuffer")
@@ -50,9 +50,9 @@ class WithOldPolicy(WithCounters):
         """The policy has no ``save``, and ``tf_util.save_variables`` must go on writing joblib."""
         return "joblib"
 
-    def loop_begins(self, loop: Loop) -> tuple[object, views.View]:
+    def loop_begins(self, loop: Loop) -> tuple[object, model_parts.ModelParts]:
         policy: _OldPolicy = loop["pi"]
-        session = views.default_session()
+        session = model_parts.default_session()
         with session.graph.as_default(), v1_mode():
             action = policy.pd.sample()
         tensors = {"observation": loop["ob"], "action": action, "value": policy.vpred}
@@ -62,4 +62,4 @@ class WithOldPolicy(WithCounters):
             head = policy.pd.flatparam()
             # A Gaussian's is its mean, and then its log deviation.
             tensors["head"] = head.op.inputs[0] if head.op.type == "ConcatV2" else head
-        return policy, views.View(session, tensors)
+        return policy, model_parts.ModelParts(session, tensors)

@@ -6,8 +6,9 @@ from typing import ClassVar
 
 from ...network.roles import OPTIMIZER, role
 from ...protocols.baselines import ActorCritic
-from .. import graphs, views
+from .. import graphs
 from ..loops import Loop, Skip
+from . import model_parts
 from .base import Algorithm
 
 
@@ -16,8 +17,8 @@ class WithRunner(Algorithm):
     clock: ClassVar[str] = "tstart"
 
     @staticmethod
-    def view(model: ActorCritic) -> views.View:
-        return views.of_actor_critic(model)
+    def parts_of(model: ActorCritic) -> model_parts.ModelParts:
+        return model_parts.of_actor_critic(model)
 
     def collides(self) -> bool:
         """These share the variables of a policy that the script has built beforehand. Only a model has an optimizer."""

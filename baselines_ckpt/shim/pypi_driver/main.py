@@ -10,7 +10,7 @@ from typing_extensions import Protocol
 
 from ... import compat
 from ...training import ranks
-from .. import playing
+from ..command_line import playing
 from . import policies
 from .envs import VecEnv, make_env
 from .flags import Flags, arguments_for, common_arg_parser, needs_master, parse_keywords

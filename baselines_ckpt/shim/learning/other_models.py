@@ -8,15 +8,16 @@ from typing import Iterator
 
 import numpy as np
 
-from ..checkpoint import plain_name
-from ..live import normalisation
-from ..live.baselines import variables_of_learners
-from ..live.tensorflow import Variables, v1
-from . import graphs, statistics
-from .algorithms import Algorithm
+from ...checkpoint import plain_name
+from ...live import normalisation
+from ...live.baselines import variables_of_learners
+from ...live.tensorflow import Variables, v1
+from .. import graphs
+from ..algorithms import Algorithm
+from ..graphs import vec_normalize
 
 
-class Neighbours:
+class OtherModels:
     """The weights of the other models in the default session.
 
     Most algorithms initialise every variable of the graph, and not only their own.
@@ -41,22 +42,22 @@ class Neighbours:
 
 
 @contextlib.contextmanager
-def spared(algorithm: Algorithm, is_nested: bool) -> Iterator[Neighbours]:
+def spared(algorithm: Algorithm, is_nested: bool) -> Iterator[OtherModels]:
     """A block around ``learn``. One that is nested in another must leave the outer one its default session."""
-    collides = algorithm.collides() or statistics.collide(algorithm.env)
+    collides = algorithm.collides() or vec_normalize.collide(algorithm.env)
     if collides and not graphs.is_sharing_asked_for():
         algorithm.before_own_graph()
     with graphs.room_for_model(collides, lasting=not is_nested) as new_session:
         if new_session is not None:
-            statistics.move(algorithm.arguments.get("eval_env"), new_session)
-            statistics.move(algorithm.env, new_session)
-        statistics.claim(algorithm.env)
+            vec_normalize.move(algorithm.arguments.get("eval_env"), new_session)
+            vec_normalize.move(algorithm.env, new_session)
+        vec_normalize.claim(algorithm.env)
         _forget_placeholders()
-        neighbours = Neighbours(algorithm.env)
+        others = OtherModels(algorithm.env)
         try:
-            yield neighbours
+            yield others
         finally:
-            neighbours.restore()
+            others.restore()
 
 
 def _forget_placeholders() -> None:

@@ -9,12 +9,12 @@ from typing import Any, Callable, Iterator, Sequence, cast
 
 from typing_extensions import Protocol
 
-from .. import compat
-from ..checkpoint import plain_name
-from ..compat.stack import LEGACY
-from ..live.tensorflow import global_variables
-from ..protocols.tensorflow import Graph, Session
-from . import defaults
+from ... import compat
+from ...checkpoint import plain_name
+from ...compat.stack import LEGACY
+from ...live.tensorflow import global_variables
+from ...protocols.tensorflow import Graph, Session
+from . import default_session
 
 # Attributes of a graph: a weak reference to the session that has its model's weights, and that session if we made it.
 _HOME, _OWNED = "_baselines_ckpt_home", "_baselines_ckpt_session"
@@ -103,7 +103,7 @@ def room_for_model(collides: bool, lasting: bool) -> Iterator[Session | None]:
         _note_home(displaced)
     scope = _variable_scope().name
     session = new_session(None if needs_graph else default_graph())
-    replaced = defaults.Replaced(session)
+    replaced = default_session.Replaced(session)
     try:
         with contextlib.ExitStack() as stack:
             if needs_graph and scope:  # for the same names as in the old graph
@@ -119,7 +119,7 @@ def room_for_model(collides: bool, lasting: bool) -> Iterator[Session | None]:
         _note_home(session)
         setattr(session.graph, _OWNED, session)  # nobody else need hold it, and its policy may be in use
         if lasting and global_variables(session.graph):
-            defaults.Replaced(session).keep()
+            default_session.Replaced(session).keep()
 
 
 def _leave_entered_session(ours: Session) -> Session:

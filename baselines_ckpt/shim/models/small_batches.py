@@ -10,8 +10,8 @@ from typing import Any, Callable
 
 import numpy as np
 
-from ..protocols.baselines import Policy
-from ..protocols.tensorflow import Tensor
+from ...protocols.baselines import Policy
+from ...protocols.tensorflow import Tensor
 
 
 def evaluate(

@@ -15,7 +15,7 @@ from typing import Callable, ContextManager, Generic, Sequence, TypeVar
 
 from typing_extensions import Protocol
 
-from ..protocols.tensorflow import Graph, Session
+from ...protocols.tensorflow import Graph, Session
 
 Entry = TypeVar("Entry")
 

@@ -13,15 +13,16 @@ from typing import Any, Callable, Sequence
 
 from typing_extensions import Protocol
 
-from .. import formats
-from ..compat import env_ids
-from ..errors import CheckpointError, warn
-from ..storage import files
-from ..training import Run, lease, logs, ranks, run
-from ..training.starting import Load
-from . import flags, mpi, playing, recording
-from .algorithms import ALGORITHMS
-from .patching import wrap_now
+from ... import envs, formats
+from ...errors import CheckpointError, warn
+from ...storage import files
+from ...training import Run, lease, logs, ranks, run
+from ...training.starting import Load
+from .. import mpi
+from ..algorithms import ALGORITHMS
+from ..learning import recording
+from ..patching import wrap_now
+from . import flags, playing
 
 _inside_main = contextvars.ContextVar("inside_main", default=False)
 
@@ -103,7 +104,7 @@ def _check_env(driver: ModuleType, args: argparse.Namespace) -> None:
         return
     is_listed = any(args.env in ids for ids in ids_by_type.values())
     if is_listed or args.env_type is None:  # with a type of its own, a fork can make envs that gym does not know
-        env_ids.check(args.env)
+        envs.check(args.env)
 
 
 def _is_hooked(driver: ModuleType, name: str) -> bool:

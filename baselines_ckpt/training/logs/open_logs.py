@@ -9,7 +9,7 @@ from typing import Callable, ContextManager, Mapping, TextIO
 
 from typing_extensions import Protocol
 
-from ..training.logs import Position
+from . import Position
 
 
 class _Writer(Protocol):

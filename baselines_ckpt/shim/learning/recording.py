@@ -6,8 +6,8 @@ import contextvars
 import numbers
 from typing import Collection
 
-from ..run_record import RunRecord, library_versions, recordable
-from .algorithms import Algorithm
+from ...run_record import RunRecord, library_versions, recordable
+from ..algorithms import Algorithm
 
 #: The command line's ``--env`` and ``--env_type``. The env itself does not know the module in ``module:Id``.
 typed_env: contextvars.ContextVar[tuple[str, str | None] | None] = contextvars.ContextVar("env", default=None)

@@ -8,8 +8,8 @@ from typing import Any, Iterable, Sequence
 
 import numpy as np
 
-from ..training.learner import State
-from .loops import Loop
+from ...training.learner import State
+from . import Loop
 
 
 def of_mpi_adam(*optimizers: str) -> tuple[str, ...]:

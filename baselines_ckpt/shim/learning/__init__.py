@@ -9,19 +9,19 @@ import sys
 import time
 from typing import Any, Callable, Collection, ContextManager, Mapping, MutableSequence
 
-from ..errors import warn
-from ..live import Adapter, transfer
-from ..live.baselines import Binding, bind, session_adapter
-from ..protocols.tensorflow import Session
-from ..training import Run, ranks, run
-from ..training.attempt import Attempt, attempted
-from ..training.learner import State
-from ..training.replay import Buffer
-from ..training.starting import Load
-from . import env_calls, neighbours, recording, views
-from .algorithms import Algorithm
-from .logger import OpenLogs
-from .loops import Loop, Skipping
+from ...errors import warn
+from ...live import Adapter, transfer
+from ...live.baselines import Binding, bind, session_adapter
+from ...protocols.tensorflow import Session
+from ...training import Run, ranks, run
+from ...training.attempt import Attempt, attempted
+from ...training.learner import State
+from ...training.logs.open_logs import OpenLogs
+from ...training.replay import Buffer
+from ...training.starting import Load
+from ..algorithms import Algorithm, model_parts
+from ..loops import Loop, Skipping
+from . import env_calls, other_models, recording
 
 #: The call that this thread is in, for the hooks inside it.
 current: contextvars.ContextVar[Learning | None] = contextvars.ContextVar("learning", default=None)
@@ -89,7 +89,7 @@ class Learning:
         is_nested = current.get() is not None
         current.set(self)
         with ranks.failing_together() if self._run else contextlib.nullcontext(), self._exit_stack:
-            self._neighbours = self._exit_stack.enter_context(neighbours.spared(self.algorithm, is_nested))
+            self._other_models = self._exit_stack.enter_context(other_models.spared(self.algorithm, is_nested))
             self._prepare(named)
             result = self._train(stock)
             self._finish(result)
@@ -136,11 +136,11 @@ class Learning:
 
     # The model
 
-    def adopt(self, model: object, view: views.View) -> None:
+    def adopt(self, model: object, parts: model_parts.ModelParts) -> None:
         algorithm = self.algorithm
-        env = algorithm.env if view.env is None else view.env
+        env = algorithm.env if parts.env is None else parts.env
         self.model = model
-        self._binding = bind(model, view.session, view.tensors, env, algorithm.name, algorithm.format_of_model)
+        self._binding = bind(model, parts.session, parts.tensors, env, algorithm.name, algorithm.format_of_model)
         if self._run:  # as the defaults of this model, which leaves other models and later runs alone
             self._binding.chosen_format = self._run.save_format
             self._binding.policy_only = self._run.policy_only
@@ -153,7 +153,7 @@ class Learning:
         if self.model is None and self._run:  # `model_fn` has made one of the user's own class
             self.model = model
             if hasattr(model, "act_model"):
-                self.adopt(model, views.of_actor_critic(model))
+                self.adopt(model, model_parts.of_actor_critic(model))
         if self.algorithm.total > 0:  # a call that only loads does so at its end, or the reset would alter them
             self._load_once()
 
@@ -161,7 +161,7 @@ class Learning:
         if self._is_loaded:
             return
         self._is_loaded = True
-        self._neighbours.restore()
+        self._other_models.restore()
         if self._attempt is not None:
             self._attempt.load_into(self.adapter())
         elif self._load is not None:
@@ -233,7 +233,7 @@ class Learning:
         """A model that is not known is taken to own its whole graph, as in stock Baselines."""
         if self._binding:
             return self._binding.adapter()
-        self._session = self._session or views.default_session()  # which other threads do not share
+        self._session = self._session or model_parts.default_session()  # which other threads do not share
         return session_adapter(self._session)
 
     def state(self) -> State:

@@ -6,11 +6,11 @@ import inspect
 import sys
 from typing import NamedTuple
 
-from ..compat import v1_mode
-from ..live.baselines import binding_of
-from ..live.tensorflow import v1
-from ..protocols.baselines import ActorCritic, Env, Policy
-from ..protocols.tensorflow import Session, Tensor
+from ...compat import v1_mode
+from ...live.baselines import binding_of
+from ...live.tensorflow import v1
+from ...protocols.baselines import ActorCritic, Env, Policy
+from ...protocols.tensorflow import Session, Tensor
 
 # What policies that are no PolicyWithValue call each tensor.
 _USUAL_NAMES = {
@@ -24,7 +24,7 @@ _USUAL_NAMES = {
 }
 
 
-class View(NamedTuple):
+class ModelParts(NamedTuple):
     session: Session
     tensors: dict[str, Tensor]
     env: Env | None = None
@@ -36,18 +36,18 @@ def default_session() -> Session:
     return session
 
 
-def of_policy(policy: Policy, env: Env | None) -> View:
+def of_policy(policy: Policy, env: Env | None) -> ModelParts:
     tensors = {"observation": policy.X, "action": policy.action, "head": policy.pi, "value": policy.vf}
     if hasattr(policy, "S") and hasattr(policy, "M"):
         tensors.update(state=policy.S, mask=policy.M, next_state=policy.state)
-    return View(policy.sess, tensors, env)
+    return ModelParts(policy.sess, tensors, env)
 
 
-def of_actor_critic(model: ActorCritic) -> View:
+def of_actor_critic(model: ActorCritic) -> ModelParts:
     policy = model.act_model if hasattr(model, "act_model") else model.step_model
     binding = binding_of(policy)
     if binding is not None:
-        return View(binding.session, dict(binding.tensors), binding.env)
+        return ModelParts(binding.session, dict(binding.tensors), binding.env)
     return _of_other_policy(policy, _session_of(model))
 
 
@@ -61,7 +61,7 @@ def _session_of(model: ActorCritic) -> Session:
     return known.get("sess") or default_session()
 
 
-def _of_other_policy(policy: object, session: Session) -> View:
+def _of_other_policy(policy: object, session: Session) -> ModelParts:
     """A policy of 0.1.5, or a class of the user's own, which need not have the usual attributes."""
     # 0.1.5's keep the sampled action and the next state in the closure of `step`.
     step = getattr(policy, "step", None)
@@ -70,4 +70,4 @@ def _of_other_policy(policy: object, session: Session) -> View:
     if "action" not in tensors and "pd" in known:
         with session.graph.as_default(), v1_mode():
             tensors["action"] = known["pd"].sample()
-    return View(session, tensors)
+    return ModelParts(session, tensors)

@@ -6,11 +6,11 @@ import weakref
 from types import ModuleType
 from typing import Any, Callable
 
-from ..live.baselines import variables_of_learners
-from ..live.tensorflow import global_variables, v1
-from ..protocols.tensorflow import Session
-from . import graphs, learning
-from .patching import MASTER, PYPI, when_imported, wrap
+from ...live.baselines import variables_of_learners
+from ...live.tensorflow import global_variables, v1
+from ...protocols.tensorflow import Session
+from .. import graphs, learning
+from ..patching import MASTER, PYPI, when_imported, wrap
 
 _sessions: weakref.WeakKeyDictionary[object, Session] = weakref.WeakKeyDictionary()
 

@@ -14,11 +14,11 @@ from typing import Any, Callable
 import numpy as np
 from typing_extensions import Protocol
 
-from ..checkpoint import plain_name
-from ..live import normalisation
-from ..live.tensorflow import Variables, global_variables
-from ..protocols.tensorflow import Session
-from . import graphs
+from ...checkpoint import plain_name
+from ...live import normalisation
+from ...live.tensorflow import Variables, global_variables
+from ...protocols.tensorflow import Session
+from .. import graphs
 
 
 class _Statistics(normalisation.TfRunningMeanStd, Protocol):

@@ -12,8 +12,8 @@ from typing import Any, Callable, Iterable
 
 from typing_extensions import Protocol
 
-from .. import signals
-from ..training import run
+from ... import signals
+from ...training import run
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 

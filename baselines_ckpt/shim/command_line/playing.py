@@ -10,10 +10,10 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 from typing_extensions import Protocol
 
-from .. import signals
-from ..compat import display
-from ..compat.stack import LEGACY
-from ..errors import warn
+from ... import signals
+from ...compat import display
+from ...compat.stack import LEGACY
+from ...errors import warn
 
 #: From the observations, the state and the ends of episodes to the actions, the values, the next state and more.
 Step = Callable[[Any, Any, np.ndarray], Sequence[Any]]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from concurrent.futures import Future
 from typing import Any, Callable, Mapping, Sequence
 
-from .. import formats, live, signals
-from ..checkpoint import Checkpoint, PathLike, plain_name
-from ..live import transfer
-from ..live.baselines import binding_of, session_adapter
-from ..live.matching import LoadReport
-from ..protocols.tensorflow import Session, Variable
-from ..storage import files, rescue
-from . import views
+from ... import formats, live, signals
+from ...checkpoint import Checkpoint, PathLike, plain_name
+from ...live import transfer
+from ...live.baselines import binding_of, session_adapter
+from ...live.matching import LoadReport
+from ...protocols.tensorflow import Session, Variable
+from ...storage import files, rescue
+from ..algorithms import model_parts
 
 
 def save(
@@ -85,7 +85,7 @@ def _adapter(model: object, variables: Sequence[Variable] | None, session: Sessi
     if binding and not variables and session is None:
         return binding.adapter()
     session = session or (binding.session if binding else getattr(model, "sess", None))
-    return session_adapter(session or views.default_session(), variables)
+    return session_adapter(session or model_parts.default_session(), variables)
 
 
 def save_variables(

@@ -6,8 +6,8 @@ import contextlib
 import functools
 from typing import Any, Callable, ContextManager, Iterator
 
-from ..watching.episodes import Episodes
-from .algorithms import Algorithm
+from ...watching.episodes import Episodes
+from ..algorithms import Algorithm
 
 
 @contextlib.contextmanager

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from typing import Callable
 
-from .. import formats
-from ..compat.flags import accept_both_spellings, rename_pair
-from ..errors import CheckpointError
-from ..training.run import NEEDS, Run
+from ... import formats
+from ...compat.flags import accept_both_spellings, rename_pair
+from ...errors import CheckpointError
+from ...training.run import NEEDS, Run
 
 _RUN_FLAGS = ("save_path", "save_every", "keep_last", "keep_best", "resume", "save_format", "policy_only")
 

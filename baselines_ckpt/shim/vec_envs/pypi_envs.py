@@ -11,8 +11,8 @@ from typing import Any, Callable
 import numpy as np
 from typing_extensions import Protocol
 
-from ..protocols.gym import Env
-from .patching import PYPI, wrap
+from ...protocols.gym import Env
+from ..patching import PYPI, wrap
 
 
 class _DummyVecEnv(Protocol):

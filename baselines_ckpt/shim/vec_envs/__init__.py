@@ -1,0 +1,1 @@
+"""Hooks in Baselines' vectorised envs."""
