@@ -151,7 +151,7 @@ class _Builder(Backend):
         if policy.state_size:  # TorchRL's mask is boolean, and has a further axis
             inputs["mask"] = inputs["mask"].to(inputs["state"].dtype).reshape_as(inputs["state"][..., 0])
         outputs = self.outputs(policy, inputs)
-        if outputs["action"] is outputs.get("mean"):  # or clipping the action in place would change the mean
+        if "mean" in outputs:  # a copy, so that clipping the action in place does not change the mean
             outputs["action"] = outputs["action"].clone()
         return outputs
 

@@ -7,10 +7,10 @@ from typing import Callable, Mapping
 
 import numpy as np
 
-from . import encoding, heads, layers
+from . import encoding, heads, layers, scopes
 from . import operations as ops
 from .errors import UnusableNetwork
-from .layers import WEIGHT_AND_BIAS, Layer, Layers, Pair
+from .layers import Layer, Layers, Pair
 from .schema import ActionBounds, Network, VecNormalize
 
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -139,11 +139,10 @@ class _Variables:
         return self.weight(name, *other_shape).reshape([length])
 
     def weight_and_bias_names(self, scope: str) -> tuple[str, str]:
-        prefix = self._scope + scope
-        for weight, bias in WEIGHT_AND_BIAS:
-            if prefix + weight in self._arrays and prefix + bias in self._arrays:
-                return scope + weight, scope + bias
-        raise UnusableNetwork(f"it lacks the weight or the bias of {prefix}")
+        names = scopes.weight_and_bias(self._arrays, self._scope + scope)
+        if names is None:
+            raise UnusableNetwork(f"it lacks the weight or the bias of {self._scope}{scope}")
+        return names[0][len(self._scope) :], names[1][len(self._scope) :]
 
 
 class Branch:

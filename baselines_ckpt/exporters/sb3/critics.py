@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...network import layers, roles
+from ...network import layers, roles, scopes
 from ...network.operations import Policy
 from .branches import Linear
 
@@ -29,9 +29,8 @@ def _other_dense_layers(policy: Policy) -> list[Linear]:
     own = {network.scope + layer.scope for layer in network.shared + network.policy if isinstance(layer, layers.Dense)}
     found = []
     for name, array in policy.arrays.items():
-        scope, slash, leaf = name.rpartition("/")
-        bias = dict(layers.WEIGHT_AND_BIAS).get(leaf)
-        is_dense = array.ndim == 2 and f"{scope}/{bias}" in policy.arrays
-        if is_dense and scope + slash not in own and roles.role(name) == roles.POLICY:
-            found.append(Linear(array.T, policy.arrays[f"{scope}/{bias}"]))
+        scope = name.rpartition("/")[0] + "/"
+        weight, bias = scopes.weight_and_bias(policy.arrays, scope) or ("", "")
+        if name == weight and array.ndim == 2 and scope not in own and roles.role(name) == roles.POLICY:
+            found.append(Linear(array.T, policy.arrays[bias]))
     return found
