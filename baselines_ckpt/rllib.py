@@ -44,6 +44,7 @@ def snapshot_callback(
     """A class for ``config.callbacks`` that adds a policy to ``Snapshots(folder)`` every so many iterations.
 
     >>> config.callbacks(snapshot_callback("opponents", every=100, policy="main", keep_best=5))
+    <...PPOConfig object at ...>
 
     The score is the policy's mean return, or the result at the path ``metric``. ``start_from`` is a save to load
     before the first iteration. The last iteration is kept too, when the algorithm stops.
@@ -95,7 +96,9 @@ def snapshot_callback(
 def trial_snapshots(experiment: object, *, mode: str = "max") -> dict[str, Snapshots]:
     """The snapshots that the callback kept of each trial of a Tune experiment, by the name of the trial's folder.
 
-    >>> best = {trial: snapshots.best() for trial, snapshots in trial_snapshots(tuner.fit()).items()}
+    >>> snapshot = Snapshots("sweep/PPO_00000/snapshots").add({"w": np.zeros(2)}, step=100)
+    >>> trial_snapshots("sweep")["PPO_00000"].latest().step
+    100
 
     ``experiment`` is what ``Tuner.fit`` returned, or the path or URL of the experiment's folder.
     """

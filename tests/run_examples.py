@@ -56,11 +56,19 @@ def new_env():
     return DummyVecEnv([lambda: baselines_ckpt.compat.gym.make("CartPole-v1")])
 
 
+def quiet_ppo2():
+    from baselines import logger
+    from baselines.ppo2 import ppo2
+
+    logger.configure("logs", format_strs=[])
+    return ppo2
+
+
 # The names that examples may use without defining them: what rules each out, and how it is made.
 GIVEN = {
     "model": ("no_tensorflow", new_model),
     "env": ("no_tensorflow", new_env),
-    "ppo2": ("no_master", lambda: importlib.import_module("baselines.ppo2.ppo2")),
+    "ppo2": ("no_master", quiet_ppo2),
     "config": ("no_ray", lambda: importlib.import_module("ray.rllib.algorithms.ppo").PPOConfig()),
 }
 

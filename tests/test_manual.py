@@ -1,4 +1,4 @@
-"""The manual's examples run, and its reference has every flag."""
+"""The examples of the manual and of the docstrings run, and the reference has every flag."""
 
 import re
 
@@ -7,7 +7,9 @@ import pytest
 from .support import CHECKOUT, ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_EXAMPLES = [page for page in PAGES if "```" in page.read_text(encoding="utf-8")]
+SKETCHES = {"run.py", "snapshots.py"}  # their examples show no output, or would train for hours
+MODULES = sorted(path for path in (ROOT / "baselines_ckpt").rglob("*.py") if path.name not in SKETCHES)
+WITH_EXAMPLES = [path for path in PAGES + MODULES if re.search("```|>>> ", path.read_text(encoding="utf-8"))]
 REFERENCE = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
 SECTIONS = dict(section.split("\n", 1) for section in re.split(r"(?m)^## ", REFERENCE)[1:])
 
@@ -15,7 +17,8 @@ SECTIONS = dict(section.split("\n", 1) for section in re.split(r"(?m)^## ", REFE
 def run_examples(path, folder, check=True):
     """Each file gets a process, since examples adopt modules, configure formats and build graphs."""
     pytest.importorskip("sybil")
-    return python("-m", "tests.run_examples", path, master=bool(CHECKOUT), cwd=folder, check=check, LC_COLLATE="C")
+    variables = {"HOME": str(folder), "BASELINES_CHECKOUT": CHECKOUT or "", "LC_COLLATE": "C"}
+    return python("-m", "tests.run_examples", path, master=bool(CHECKOUT), cwd=folder, check=check, **variables)
 
 
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.relative_to(ROOT).as_posix())

@@ -16,7 +16,8 @@ from .tf_checkpoint import state_file
 def read(path: PathLike, policy: str | None = None) -> Checkpoint:
     """The weights in a save of any kind, which is told from its content. No code in the file runs.
 
-    >>> baselines_ckpt.read("~/models/pong")["ppo2_model/pi/w"].shape
+    >>> baselines_ckpt.read("cartpole.joblib")["ppo2_model/pi/w"].shape
+    (32, 2)
 
     ``policy`` picks one of the policies in an RLlib checkpoint.
     """

@@ -48,7 +48,7 @@ def owner_of(file: str) -> Destination | None:
 def configure(save_format: str | None = None) -> None:
     """Set the format of every later save whose call names none. None goes back to BASELINES_CKPT_SAVE_FORMAT.
 
-    >>> baselines_ckpt.configure(save_format="ckpt")
+    >>> baselines_ckpt.configure(save_format="safetensors")
     """
     global _configured
     _configured = known_format(save_format)
@@ -68,6 +68,7 @@ def write(
     """Save any mapping of names to arrays, atomically. Return the path written.
 
     >>> baselines_ckpt.write("policy.safetensors", {"pi/w": np.zeros((4, 2))})
+    'policy.safetensors'
 
     With ``background`` it only copies the arrays, and returns a future of that path.
     """

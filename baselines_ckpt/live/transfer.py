@@ -73,7 +73,8 @@ def save(
 ) -> str | Future[str]:
     """Save a Baselines model, a TensorFlow session, a torch module or an RLlib policy. Return the path written.
 
-    >>> baselines_ckpt.save(model, "~/models/pong", format="ckpt")
+    >>> baselines_ckpt.save(model, "pole", format="ckpt")
+    'pole.ckpt'
 
     ``policy`` picks one of an RLlib algorithm's policies. ``policy_only`` leaves out what only training needs.
     ``metadata`` holds JSON values to store beside the weights. With ``background`` it only copies the weights, and
@@ -128,7 +129,8 @@ def load(
 ) -> matching.LoadReport:
     """Load a save in any format, or weights in memory. Everything is checked before anything is assigned.
 
-    >>> baselines_ckpt.load(model, "~/models/pong", only="ppo2_model/pi/c1").restored
+    >>> baselines_ckpt.load(model, "pole.ckpt").unused
+    ()
 
     ``rename`` maps saved names or scopes to the model's. ``only`` lists the model's names or scopes to load.
     """

@@ -51,7 +51,8 @@ def convert(
 ) -> str:
     """Write the weights of ``source`` in another format, bit for bit, and return the path written.
 
-    >>> baselines_ckpt.convert("pong", "pong.ckpt")
+    >>> baselines_ckpt.convert("cartpole.joblib", "cartpole.npz")
+    'cartpole.npz'
 
     An existing save is replaced only with ``force``. ``like`` is a save whose names an unnamed list takes.
 
