@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
 import os
 import posixpath
 import sys
@@ -44,7 +45,7 @@ def aligned_bytes(size: int) -> np.ndarray:
     return space[start : start + size]
 
 
-def _open(path: str) -> BinaryIO:
+def _open(path: str) -> io.BufferedReader:
     return windows.patiently(lambda: open(path, "rb"))
 
 
