@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from baselines_ckpt import spaces
-from baselines_ckpt.network import encoding
+from baselines_ckpt.network.description import space_layers
 from baselines_ckpt.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 HALF_OPEN = Box(np.float32([-np.inf, 0]), np.float32([np.inf, 0.5]))
@@ -44,5 +44,5 @@ def test_a_box_that_cannot_be_is_refused(change):
 
 
 def test_a_multi_discrete_is_one_hot_for_a_network_but_not_as_part_of_a_flattened_dict():
-    assert encoding.width(MultiDiscrete((2, 5))) == 7
+    assert space_layers.width(MultiDiscrete((2, 5))) == 7
     assert spaces.flat_size(EVERY_KIND) == 2 + 24 + 3 + 2 + 4

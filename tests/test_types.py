@@ -15,8 +15,8 @@ USES = {
     "variable": ("live/tensorflow.py", "variable", "initializer"),
     "torch model": ("live/torch.py", "self._module", "load_state_dict"),
     "RLlib model": ("live/rllib/algorithm.py", "self._algorithm", "iteration"),
-    "Baselines model": ("shim/views.py", "model", "act_model"),
-    "layer": ("network/layers.py", "layer", "layers"),
+    "Baselines model": ("shim/algorithms/model_parts.py", "model", "act_model"),
+    "layer": ("network/description/layers.py", "layer", "layers"),
 }
 
 

@@ -12,7 +12,7 @@ from typing import Sequence
 from .. import formats
 from ..errors import printable
 from ..network import Hints
-from ..network.layers import ACTIVATIONS
+from ..network.description.layers import ACTIVATIONS
 from ..storage import files
 from ..tools.evaluation import plot, several_saves, video
 from ..tools.evaluation.one_save import Settings, evaluate_save

@@ -7,7 +7,7 @@ import argparse
 from ..errors import printable
 from ..exporters import read_policy, targets
 from ..network import Hints
-from ..network.operations import Policy
+from ..network.policy.operations import Policy
 from ..storage import files
 from . import arguments
 from .hints import add_hints

@@ -10,8 +10,8 @@ from .. import formats
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
 from ..network import Hints, recognise
-from ..network.hints import HasSpaces
-from ..network.operations import Policy
+from ..network.policy.operations import Policy
+from ..network.recognisers.hints import HasSpaces
 from ..storage import files
 from . import targets
 

@@ -7,8 +7,8 @@ from typing import Mapping, Sequence
 
 import numpy as np
 
-from ..network import operations as ops
-from ..network.maths import Maths, Tensor
+from ..network.description.maths import Maths, Tensor
+from ..network.policy import operations as ops
 
 
 class Backend(Maths):

@@ -9,8 +9,8 @@ import numpy as np
 
 from .._version import __version__
 from ..errors import CheckpointError, require
-from ..network import operations as ops
-from ..network.heads import Port
+from ..network.description.heads import Port
+from ..network.policy import operations as ops
 from ..network.weight_layouts import to_torch
 from ..storage import atomic
 from .backend import Backend

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from ..errors import CheckpointError
-from ..network.operations import Policy
+from ..network.policy.operations import Policy
 from ..storage import atomic
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Iterable, Mapping, Sequence
 import numpy as np
 
 from ..errors import CheckpointError, require
-from ..network import operations as ops
-from ..network import torch_layout
+from ..network import torch_state_dict
+from ..network.policy import operations as ops
 from ..network.weight_layouts import swap_gates, to_torch
 from ..storage import atomic
 from .backend import Backend
@@ -101,10 +101,10 @@ def _out_keys(outputs: Iterable[str]) -> list[str | tuple[str, str]]:
 
 def _with_origin(network: GraphModule, policy: ops.Policy) -> GraphModule:
     """Note what ``save`` must record. It is kept out of the state dict, whose keys are those of the layers alone."""
-    origin = torch_layout.Origin.of(policy.network, policy.arrays, policy.algorithm).to_json()
+    origin = torch_state_dict.Origin.of(policy.network, policy.arrays, policy.algorithm).to_json()
     # On each layer, since a copied or unpickled GraphModule loses attributes of its own.
     for layer in network.children():
-        setattr(layer, torch_layout.ATTRIBUTE, origin)
+        setattr(layer, torch_state_dict.ATTRIBUTE, origin)
     return network
 
 
@@ -247,7 +247,7 @@ class _Builder(Backend):
 
     def free_name(self, wanted: str) -> str:
         """A Python identifier that the module does not have yet."""
-        stem = torch_layout.identifier(wanted)
+        stem = torch_state_dict.identifier(wanted)
         name, number = stem, 0
         while hasattr(self.root, name) or hasattr(self.torch.fx.GraphModule, name):
             number += 1

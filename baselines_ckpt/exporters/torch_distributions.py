@@ -9,8 +9,8 @@ from torch import Tensor, distributions
 from torchrl.modules import TanhNormal
 
 from ..errors import CheckpointError
-from ..network import heads
-from ..network.operations import Policy
+from ..network.description import heads
+from ..network.policy.operations import Policy
 
 
 class Choices(distributions.Independent):

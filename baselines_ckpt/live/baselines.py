@@ -9,8 +9,8 @@ from typing import Any, Collection, Mapping, Sequence
 import numpy as np
 
 from ..checkpoint import Checkpoint, plain_name
-from ..network import tracing
 from ..network.roles import NORMALISATION, OPTIMIZER, original_of, role
+from ..network.tracing import tracer
 from ..protocols.baselines import Env
 from ..protocols.tensorflow import Session, Tensor, Variable
 from . import normalisation
@@ -91,7 +91,7 @@ class Binding:
     def describe(self) -> dict[str, Any]:
         if "network" not in self.metadata:
             action_space = getattr(self.env, "action_space", None)
-            self.metadata["network"] = tracing.describe(self.tensors, action_space, self.normaliser)
+            self.metadata["network"] = tracer.describe(self.tensors, action_space, self.normaliser)
         return self.metadata
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
 from ..formats.torch import state_dict
-from ..network import torch_layout
+from ..network import torch_state_dict
 from ..protocols.torch import Module, ModuleClass, Tensor
 from .adapter import Adapter
 from .matching import Slot
@@ -59,9 +59,9 @@ class ModuleAdapter(Adapter):
     def metadata(self) -> Mapping[str, Any]:
         """The origin of a module from ``to_torch``, which may lie inside this one."""
         for part in state_dict.import_torch().nn.Module.modules(self._module):
-            origin = vars(part).get(torch_layout.ATTRIBUTE)
+            origin = vars(part).get(torch_state_dict.ATTRIBUTE)
             if origin is not None:
-                return {torch_layout.KEY: origin}
+                return {torch_state_dict.KEY: origin}
         return {}
 
     def set(self, values: Mapping[str, np.ndarray]) -> None:

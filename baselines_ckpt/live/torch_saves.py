@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, abridged, warn
-from ..network import records, torch_layout
+from ..network import torch_state_dict
+from ..network.description import records
+from ..network.description.schema import Network
 from ..network.errors import UnusableNetwork
 from ..network.recognisers.torch_module import SAVE_THE_MODULE
-from ..network.schema import Network
-from ..network.torch_layout import Origin
+from ..network.torch_state_dict import Origin
 from .adapter import Adapter
 from .baselines import ModelAdapter
 
@@ -19,16 +20,16 @@ _HERS_FIRST_WEIGHT = "main/pi/_0/kernel"
 
 def in_layout_of(adapter: Adapter, weights: Checkpoint) -> Checkpoint:
     """Such a save under TensorFlow's names and in its layouts, if the model is TensorFlow's. Any other as it is."""
-    has_origin = torch_layout.KEY in weights.metadata
+    has_origin = torch_state_dict.KEY in weights.metadata
     if not isinstance(adapter, ModelAdapter) or not (has_origin or _is_bare_state_dict(weights, adapter)):
         return weights
 
     current = adapter.get(policy_only=True)
     try:
-        origin = Origin.from_json(weights.metadata[torch_layout.KEY]) if has_origin else _origin_of_model(current)
+        origin = Origin.from_json(weights.metadata[torch_state_dict.KEY]) if has_origin else _origin_of_model(current)
         # Without their count, new statistics would be swamped by the next observations.
         # And her keeps its own in sums that the module knows nothing of.
-        policy = torch_layout.restore(origin, weights, new_statistics=has_origin and origin.algorithm != "her")
+        policy = torch_state_dict.restore(origin, weights, new_statistics=has_origin and origin.algorithm != "her")
     except UnusableNetwork as reason:
         advice = "" if has_origin else f"; {SAVE_THE_MODULE}"
         raise CheckpointError(
@@ -60,7 +61,7 @@ def _hers_scope(current: Checkpoint) -> str:
 
 def _is_bare_state_dict(weights: Checkpoint, adapter: Adapter) -> bool:
     # A graph that is no Baselines model may have variables of any name, or be loaded into with rename=.
-    if not torch_layout.is_state_dict(weights) or any(name in adapter.slots() for name in weights):
+    if not torch_state_dict.is_state_dict(weights) or any(name in adapter.slots() for name in weights):
         return False
     return "network" in adapter.metadata()
 

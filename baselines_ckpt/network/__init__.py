@@ -1,26 +1,30 @@
 """The description of a policy, and the ways to arrive at one.
 
-layers, heads, schema             the description: a Network, which names its variables and holds no weights
-records                           a description to and from the JSON in a save
-tracing, patterns                 a description from a TensorFlow graph
-recognition, recognisers, hints   a description from a save, and from what its owner knows
-assembly, operations              a description joined to its weights: the Policy that back ends translate
-comparison                        how two descriptions differ
-roles                             what a variable is for, by its name
+description/       a Network, which names its variables and holds no weights, and its record in a save
+policy/            a description joined to its weights: the Policy that back ends translate
+tracing/           a description from a TensorFlow graph
+recognisers/       a description from a save, and from what its owner knows
+torch_state_dict   the way back from the weights of an exported torch module
+roles              what a variable is for, by its name
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
 # Each is loaded when it is first used, as much of the package needs only ``roles``.
-_MODULES = {"Hints": "hints", "difference": "comparison", "recognise": "recognition", "summarise": "recognisers"}
+_MODULES = {
+    "Hints": "recognisers.hints",
+    "difference": "description.comparison",
+    "recognise": "recognisers.recognition",
+    "summarise": "recognisers",
+}
 __all__ = ["Hints", "difference", "recognise", "summarise"]
 
 if TYPE_CHECKING:
-    from .comparison import difference
-    from .hints import Hints
+    from .description.comparison import difference
     from .recognisers import summarise
-    from .recognition import recognise
+    from .recognisers.hints import Hints
+    from .recognisers.recognition import recognise
 else:
 
     def __getattr__(name: str) -> object:

@@ -17,8 +17,8 @@ from ..formats import registry, tf_checkpoint
 from ..storage import files
 
 if TYPE_CHECKING:
-    from ..network.hints import HasSpaces, Hints
-    from ..network.operations import Policy
+    from ..network.policy.operations import Policy
+    from ..network.recognisers.hints import HasSpaces, Hints
 
 # Names that other tools would take for their own formats. Baselines' users give joblib files any other name.
 _FOREIGN_SUFFIXES = (".h5", ".hdf5", ".keras", ".tflite", ".npy", ".mat", ".json", ".msgpack", ".gguf")

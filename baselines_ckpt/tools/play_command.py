@@ -10,9 +10,9 @@ import re
 import shlex
 
 from ..checkpoint import Checkpoint
-from ..network import records
+from ..network.description import records
+from ..network.description.schema import VecNormalize
 from ..network.errors import UnusableNetwork
-from ..network.schema import VecNormalize
 from ..run_record import Arguments, RunRecord, recorded_run, shown
 
 _ALGORITHMS = ("ppo2", "a2c", "acer", "acktr", "deepq", "trpo_mpi", "ddpg", "her")

@@ -17,7 +17,7 @@ import numpy as np
 
 import baselines_ckpt
 from baselines_ckpt.compat import gym, tf, v1_mode
-from baselines_ckpt.network import tracing
+from baselines_ckpt.network.tracing import tracer
 from tests.support import CHECKOUT, python
 
 from . import records
@@ -149,7 +149,7 @@ def record_graph(observations, fetches, tensors):
     session.run(tf.global_variables_initializer())
     step = stepper(fetches, tensors["observation"], tensors.get("state"), tensors.get("mask"))
     state_size = tensors["state"].shape.as_list()[1] if "state" in tensors else 0
-    facts = tracing.describe(tensors, None, None) if "head" in tensors else None
+    facts = tracer.describe(tensors, None, None) if "head" in tensors else None
     return record(session, observations, step, state_size, facts)
 
 

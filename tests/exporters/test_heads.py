@@ -5,9 +5,10 @@ import pytest
 
 import baselines_ckpt
 from baselines_ckpt.exporters import read_policy
-from baselines_ckpt.network import Hints, heads, layers, records
-from baselines_ckpt.network.sampling import sample
-from baselines_ckpt.network.schema import ActionBounds, Network, Observation
+from baselines_ckpt.network import Hints
+from baselines_ckpt.network.description import heads, layers, records
+from baselines_ckpt.network.description.schema import ActionBounds, Network, Observation
+from baselines_ckpt.network.policy.sampling import sample
 
 from . import runners
 from .records import assert_close

@@ -11,10 +11,12 @@ import pytest
 
 import baselines_ckpt
 from baselines_ckpt.exporters import read_policy, targets
-from baselines_ckpt.network import Hints, assembly, heads, layers, records
-from baselines_ckpt.network import operations as ops
-from baselines_ckpt.network.sampling import sample
-from baselines_ckpt.network.schema import Network, Observation
+from baselines_ckpt.network import Hints
+from baselines_ckpt.network.description import heads, layers, records
+from baselines_ckpt.network.description.schema import Network, Observation
+from baselines_ckpt.network.policy import assembly
+from baselines_ckpt.network.policy import operations as ops
+from baselines_ckpt.network.policy.sampling import sample
 from tests.support import python
 
 from . import runners

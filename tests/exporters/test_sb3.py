@@ -7,9 +7,9 @@ import pytest
 
 import baselines_ckpt
 from baselines_ckpt import Checkpoint, CheckpointError, CheckpointWarning, cli
-from baselines_ckpt.network import heads, layers
-from baselines_ckpt.network.records import to_json
-from baselines_ckpt.network.schema import ActionBounds, Network, Observation
+from baselines_ckpt.network.description import heads, layers
+from baselines_ckpt.network.description.records import to_json
+from baselines_ckpt.network.description.schema import ActionBounds, Network, Observation
 from baselines_ckpt.run_record import RunRecord
 from tests.support import python
 

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import baselines_ckpt
-from baselines_ckpt import Checkpoint, CheckpointError
+from baselines_ckpt import Checkpoint, CheckpointError, spaces
 from baselines_ckpt.exporters import read_policy
-from baselines_ckpt.network import Hints, heads, spaces
+from baselines_ckpt.network import Hints
+from baselines_ckpt.network.description import heads
+from baselines_ckpt.network.description.schema import OTHER_ACTIONS
 from baselines_ckpt.network.roles import policy_part
-from baselines_ckpt.network.schema import OTHER_ACTIONS
 
 from . import records, runners
 

@@ -11,8 +11,9 @@ import baselines_ckpt
 from baselines_ckpt import CheckpointError, cli, spaces
 from baselines_ckpt.exporters import read_policy
 from baselines_ckpt.exporters.tensorflow_backend.frozen import write as write_frozen_graph
-from baselines_ckpt.network import Hints, heads, layers
-from baselines_ckpt.network.schema import Observation
+from baselines_ckpt.network import Hints
+from baselines_ckpt.network.description import heads, layers
+from baselines_ckpt.network.description.schema import Observation
 from tests.support import python
 
 from . import records, test_heads

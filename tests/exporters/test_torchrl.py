@@ -10,10 +10,11 @@ import pytest
 import baselines_ckpt
 from baselines_ckpt import Checkpoint, CheckpointError
 from baselines_ckpt.exporters import read_policy
-from baselines_ckpt.network import Hints, heads, layers
-from baselines_ckpt.network.records import to_json
-from baselines_ckpt.network.sampling import sample
-from baselines_ckpt.network.schema import ActionBounds, Network, Observation
+from baselines_ckpt.network import Hints
+from baselines_ckpt.network.description import heads, layers
+from baselines_ckpt.network.description.records import to_json
+from baselines_ckpt.network.description.schema import ActionBounds, Network, Observation
+from baselines_ckpt.network.policy.sampling import sample
 from tests.support import ROOT
 
 from . import records

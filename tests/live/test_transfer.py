@@ -9,10 +9,10 @@ import pytest
 from baselines_ckpt import Checkpoint, CheckpointWarning, capture, load, network, save
 from baselines_ckpt.live import Adapter
 from baselines_ckpt.live.matching import Slot
-from baselines_ckpt.network import records
-from baselines_ckpt.network.heads import QValues
-from baselines_ckpt.network.layers import ACTIVATIONS, Dense
-from baselines_ckpt.network.schema import Network, Observation
+from baselines_ckpt.network.description import records
+from baselines_ckpt.network.description.heads import QValues
+from baselines_ckpt.network.description.layers import ACTIVATIONS, Dense
+from baselines_ckpt.network.description.schema import Network, Observation
 
 pytestmark = pytest.mark.filterwarnings("error::baselines_ckpt.errors.CheckpointWarning")
 

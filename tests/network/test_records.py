@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from baselines_ckpt import CheckpointError
-from baselines_ckpt.network import Hints, difference, heads, layers, recognise, summarise
-from baselines_ckpt.network.records import from_json, to_json
-from baselines_ckpt.network.schema import Network, Observation, UntracedNetwork
+from baselines_ckpt.network import Hints, difference, recognise, summarise
+from baselines_ckpt.network.description import heads, layers
+from baselines_ckpt.network.description.records import from_json, to_json
+from baselines_ckpt.network.description.schema import Network, Observation, UntracedNetwork
 from baselines_ckpt.tools import inspection
 from tests.exporters import records
 

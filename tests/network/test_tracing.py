@@ -10,7 +10,7 @@ pytest.importorskip("tensorflow")
 
 import baselines_ckpt
 from baselines_ckpt.compat import gym, tf, v1_mode
-from baselines_ckpt.network.tracing import describe
+from baselines_ckpt.network.tracing.tracer import describe
 from tests.exporters import records, runners
 
 

@@ -15,7 +15,7 @@ import pickle
 from typing import TYPE_CHECKING, Mapping
 
 from ...errors import require, warn
-from ...network.operations import Policy
+from ...network.policy.operations import Policy
 from ...storage import atomic
 
 if TYPE_CHECKING:

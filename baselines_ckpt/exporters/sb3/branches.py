@@ -9,10 +9,10 @@ import torch
 from torch import nn
 
 from ...errors import CheckpointError
-from ...network import layers
-from ...network import operations as ops
-from ...network.layers import Activation, Layers
-from ...network.operations import Policy
+from ...network.description import layers
+from ...network.description.layers import Activation, Layers
+from ...network.policy import operations as ops
+from ...network.policy.operations import Policy
 from ..torch_backend import ACTIVATIONS
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ...network import layers, roles, scopes
-from ...network.operations import Policy
+from ...network import roles
+from ...network.description import layers, scopes
+from ...network.policy.operations import Policy
 from .branches import Linear
 
 

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecFrameStack,
 from ... import spaces
 from ...envs import gymnasium_api
 from ...errors import CheckpointError, require
-from ...network.operations import Policy
+from ...network.policy.operations import Policy
 
 _ATARI_FRAMES = 4
 

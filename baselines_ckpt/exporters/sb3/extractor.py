@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from ...network import records
-from ...network.assembly import assemble
-from ...network.schema import Network
+from ...network.description import records
+from ...network.description.schema import Network
+from ...network.policy.assembly import assemble
 from .. import torch_backend
 
 

@@ -10,11 +10,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureC
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...errors import warn
-from ...network import encoding, heads, layers, records, weight_layouts
-from ...network import operations as ops
-from ...network.assembly import assemble
-from ...network.layers import Layers
-from ...network.schema import Network, Observation
+from ...network import weight_layouts
+from ...network.description import heads, layers, records, space_layers
+from ...network.description.layers import Layers
+from ...network.description.schema import Network, Observation
+from ...network.policy import operations as ops
+from ...network.policy.assembly import assemble
 from .. import torch_backend
 from . import branches
 from .extractor import NetworkExtractor
@@ -29,7 +30,7 @@ class Features:
     def __init__(self, policy: ops.Policy, start: Layers, env: VecEnv, streams: tuple[Layers, Layers] | None = None):
         """With ``streams``, the extractor ends in a dueling head of these advantages and this value."""
         observation = policy.network.observation
-        one_hot = encoding.at_start_of(start)
+        one_hot = space_layers.at_start_of(start)
         if one_hot is not None:  # which SB3 does itself
             observation, start = Observation((one_hot.width,), "float32"), start[1:]
         network = Network(observation, heads.QValues(), shared=start, scope=policy.network.scope)

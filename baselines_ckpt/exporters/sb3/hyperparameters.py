@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, Mapping
 
-from ...network.operations import Policy
+from ...network.policy.operations import Policy
 
 Recorded = Mapping[str, float]
 

@@ -10,9 +10,9 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from ...errors import warn
-from ...network import heads, layers
-from ...network.layers import Layers
-from ...network.operations import Policy
+from ...network.description import heads, layers
+from ...network.description.layers import Layers
+from ...network.policy.operations import Policy
 from . import branches, critics, hyperparameters
 from .branches import Branch, Linear
 from .features import Features

@@ -12,9 +12,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
 from ...errors import require, warn
-from ...network import heads, layers
-from ...network import operations as ops
-from ...network.layers import Layers
+from ...network.description import heads, layers
+from ...network.description.layers import Layers
+from ...network.policy import operations as ops
 from ..torch_backend import lstm_weights
 from . import EXTRA, branches, hyperparameters
 from .branches import Branch, Linear

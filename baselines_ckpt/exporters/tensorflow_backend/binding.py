@@ -13,7 +13,7 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
-from ...network.operations import Policy
+from ...network.policy.operations import Policy
 from .graph import Traced, tensorflow
 
 if TYPE_CHECKING:

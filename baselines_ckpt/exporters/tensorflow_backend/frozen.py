@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from ...errors import CheckpointError
-from ...network.operations import Policy
+from ...network.policy.operations import Policy
 from ...storage import atomic
 from .graph import PolicyGraph, placeholders, tensorflow
 

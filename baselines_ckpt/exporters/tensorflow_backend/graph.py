@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Mapping, Sequence
 import numpy as np
 
 from ...errors import CheckpointError, require
-from ...network import operations as ops
-from ...network.assembly import LARGEST_FLOAT32
-from ...network.heads import Port
+from ...network.description.heads import Port
+from ...network.policy import operations as ops
+from ...network.policy.assembly import LARGEST_FLOAT32
 from ..backend import Backend
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...formats.tf_checkpoint.meta_file import variables_graph
-from ...network.assembly import assemble
-from ...network.meta_graph import REBUILT
-from ...network.operations import Policy
+from ...network.policy.assembly import assemble
+from ...network.policy.operations import Policy
+from ...network.tracing.meta_graph import REBUILT
 from .binding import Binding
 from .graph import PolicyGraph, placeholders, tensorflow
 

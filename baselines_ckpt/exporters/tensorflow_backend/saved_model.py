@@ -7,7 +7,7 @@ import os
 import shutil
 
 from ...errors import CheckpointError
-from ...network.operations import Policy
+from ...network.policy.operations import Policy
 from ...storage import atomic, files
 from .frozen import MODEL_FILE, frozen
 

@@ -15,7 +15,7 @@ from ...checkpoint import Checkpoint
 from .results import Recognition, Summary
 
 if TYPE_CHECKING:
-    from ..hints import Hints
+    from .hints import Hints
 
 # These tell a save of RLlib that has lost its config, such as the state dict of a model.
 _RLLIB_NAME = (

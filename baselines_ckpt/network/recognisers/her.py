@@ -8,13 +8,14 @@ import re
 import numpy as np
 
 from ...checkpoint import Checkpoint
-from .. import roles, scopes
+from .. import roles
+from ..description import scopes
+from ..description.heads import Deterministic
+from ..description.layers import ACTIVATIONS, Clip, Projection, Standardise
+from ..description.schema import ActionBounds, Network, Observation
 from ..errors import UnknownNetwork
-from ..heads import Deterministic
-from ..hints import Hints
-from ..layers import ACTIVATIONS, Clip, Projection, Standardise
-from ..schema import ActionBounds, Network, Observation
 from . import HER_NAME
+from .hints import Hints
 from .results import Recognition, Summary
 from .variables import TensorFlowVariables
 

@@ -7,12 +7,13 @@ import re
 
 from ... import spaces
 from ...checkpoint import Checkpoint
-from .. import records, roles
+from .. import roles
+from ..description import records
+from ..description.layers import ScopedLayer
+from ..description.schema import CONCATENATION, OTHER_ACTIONS, Network, UntracedNetwork
 from ..errors import UnknownNetwork, UnusableNetwork
-from ..hints import Hints
-from ..layers import ScopedLayer
-from ..schema import CONCATENATION, OTHER_ACTIONS, Network, UntracedNetwork
 from .baselines.models import Guess
+from .hints import Hints
 from .results import Recognition, Summary
 
 

@@ -7,8 +7,8 @@ from typing import Mapping, NamedTuple
 
 import numpy as np
 
-from ..layers import Conv, LayerNormLstm, Lstm
-from ..schema import Network
+from ..description.layers import Conv, LayerNormLstm, Lstm
+from ..description.schema import Network
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ import numpy as np
 from ... import spaces
 from ...checkpoint import Checkpoint
 from ...formats.parts.buffers import PARSE_ERRORS
-from .. import encoding, heads, layers, records, scopes, torch_layout
+from .. import torch_state_dict
+from ..description import heads, layers, records, scopes, space_layers
+from ..description.layers import ACTIVATIONS, Activation, Layers
+from ..description.schema import Network, Observation, Part
 from ..errors import UnknownNetwork, UnusableNetwork
-from ..hints import Hints
-from ..layers import ACTIVATIONS, Activation, Layers
-from ..schema import Network, Observation, Part
+from .hints import Hints
 from .results import Recognition, Summary, network_name
 from .variables import NATURE_STRIDES, TorchVariables
 
@@ -76,13 +77,13 @@ class _Reader:
         else:
             network = self._actor(observation)
         self.variables.check_none_left_over()
-        bounds = encoding.bounds_of(self._actions)
+        bounds = space_layers.bounds_of(self._actions)
         return dataclasses.replace(network, shared=preprocessing + network.shared, action_bounds=bounds)
 
     def _observation(self) -> tuple[Observation, Layers]:
         """And the layers that do what SB3 does to it before the features extractor."""
         space = self._observations
-        one_hot = encoding.of_space(space)
+        one_hot = space_layers.of_space(space)
         if one_hot is not None:
             return Observation(one_hot.input_shape, "int64"), (one_hot,)
         if self._extractor_class["function"] == _OUR_EXTRACTOR:
@@ -118,7 +119,7 @@ class _Reader:
             policy = self._extractor("pi_features_extractor") + policy
             value = self._extractor("vf_features_extractor") + value
         shared += self._stack("mlp_extractor.shared_net", _TANH)  # before release 1.8
-        network = Network(observation, encoding.head_for_choices(self._actions), shared, policy, value)
+        network = Network(observation, space_layers.head_for_choices(self._actions), shared, policy, value)
 
         if "lstm_actor.weight_ih_l0" in self._weights:
             network = self._with_lstm(network)
@@ -175,18 +176,18 @@ class _Reader:
         self.variables.reorder_inputs(dense, chain)
         return (*chain, dense, _RELU)
 
-    def _our_extractor(self) -> torch_layout.Origin:
+    def _our_extractor(self) -> torch_state_dict.Origin:
         """``to_sb3`` gives it a network and the shapes of its variables."""
         arguments = self._options["features_extractor_kwargs"]
         network = records.from_json(arguments["network"])
         if not isinstance(network, Network) or network.value is not None:
             raise UnknownNetwork("it has a linear layer after a dueling head")
         ones = {name: np.broadcast_to(1.0, shape) for name, shape in arguments["shapes"].items()}
-        return torch_layout.Origin.of(network, ones)
+        return torch_state_dict.Origin.of(network, ones)
 
     def _layers_of_our_extractor(self, prefix: str) -> Layers:
         state = {name: array for name, array in self._weights.items() if name.startswith(prefix + ".")}
-        restored = torch_layout.restore(self._our_extractor(), state)
+        restored = torch_state_dict.restore(self._our_extractor(), state)
         self.variables.take_if_present("", *state)
         # The actor's extractor and the critic's give their variables the same names.
         self.variables.arrays.update({f"{prefix}/{name}": array for name, array in restored.arrays.items()})

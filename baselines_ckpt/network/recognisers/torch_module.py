@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...checkpoint import Checkpoint
-from .. import torch_layout
+from .. import torch_state_dict
 from ..errors import UnusableNetwork
-from ..hints import Hints
 from . import baselines
+from .hints import Hints
 from .results import Recognition, Summary
 
 SAVE_THE_MODULE = (
@@ -16,13 +16,13 @@ SAVE_THE_MODULE = (
 
 
 def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
-    if torch_layout.KEY not in weights.metadata:
+    if torch_state_dict.KEY not in weights.metadata:
         raise UnusableNetwork(
             f"it is a bare state dict of torch, which does not tell its network; {SAVE_THE_MODULE}; "
             "export any other module with torch.onnx.export"
         )
-    origin = torch_layout.Origin.from_json(weights.metadata[torch_layout.KEY])
-    policy = torch_layout.restore(origin, weights)
+    origin = torch_state_dict.Origin.from_json(weights.metadata[torch_state_dict.KEY])
+    policy = torch_state_dict.restore(origin, weights)
     return Recognition(policy.network, policy.arrays, algorithm=origin.algorithm)
 
 

@@ -12,9 +12,10 @@ from typing import Iterable, Mapping
 import numpy as np
 
 from ...errors import abridged, printable
-from .. import scopes, weight_layouts
+from .. import weight_layouts
+from ..description import scopes
+from ..description.layers import Conv, Dense, Layer, LayerNorm, LayerNormLstm, Layers, Lstm, Pair, walk
 from ..errors import UnknownNetwork
-from ..layers import Conv, Dense, Layer, LayerNorm, LayerNormLstm, Layers, Lstm, Pair, walk
 
 MAX_LISTED = 20  # names in one message
 LSTM_NORMS = ("gx", "bx", "gh", "bh", "gc", "bc")

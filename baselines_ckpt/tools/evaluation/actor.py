@@ -10,8 +10,8 @@ from typing_extensions import Protocol
 from ... import spaces
 from ...errors import CheckpointError, require, warn
 from ...exporters import onnx_backend
-from ...network import sampling
-from ...network.operations import Policy
+from ...network.policy import sampling
+from ...network.policy.operations import Policy
 from ...protocols.gym import Space
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from typing_extensions import Protocol
 
 from ...errors import require
-from ...network.layers import Conv
-from ...network.operations import Policy
+from ...network.description.layers import Conv
+from ...network.policy.operations import Policy
 from ...protocols.gym import Env, Step
 from .wrapper import Wrapper
 

@@ -9,8 +9,9 @@ from typing import Any
 from ... import spaces
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
-from ...network import Hints, fitting
-from ...network.operations import Policy
+from ...network import Hints
+from ...network.policy import env_check
+from ...network.policy.operations import Policy
 from ...protocols.gym import Env
 from ...run_record import recorded_run
 from . import atari, flattening
@@ -51,7 +52,7 @@ def fitted(env: Env, policy: Policy) -> Env:
 
     space: Any = env.observation_space
     if policy.network.observation.parts:
-        fitting.check(policy, spaces.describe(space), None)
+        env_check.check(policy, spaces.describe(space), None)
     elif flattening.parts_of(space):
         _check_shape(policy, (flattening.flat_size(space),), "flattened observations")
         return flattening.Flattened(env)

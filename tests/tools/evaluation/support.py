@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from baselines_ckpt import Checkpoint
-from baselines_ckpt.network import heads, layers, records
-from baselines_ckpt.network.schema import Network, Observation
+from baselines_ckpt.network.description import heads, layers, records
+from baselines_ckpt.network.description.schema import Network, Observation
 from baselines_ckpt.run_record import RunRecord
 from tests.support import ROOT
 

@@ -7,8 +7,9 @@ import pytest
 
 from baselines_ckpt import Checkpoint, envs, evaluate
 from baselines_ckpt.exporters import read_policy
-from baselines_ckpt.network import Hints, heads, layers, records
-from baselines_ckpt.network.schema import Network, Observation
+from baselines_ckpt.network import Hints
+from baselines_ckpt.network.description import heads, layers, records
+from baselines_ckpt.network.description.schema import Network, Observation
 from baselines_ckpt.tools.evaluation import atari
 
 from .support import linear

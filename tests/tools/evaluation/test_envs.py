@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from baselines_ckpt import CheckpointError, evaluate
-from baselines_ckpt.network import heads
-from baselines_ckpt.network.schema import Observation
+from baselines_ckpt.network.description import heads
+from baselines_ckpt.network.description.schema import Observation
 
 from .support import Scripted, box, cartpole, gym, linear, spaces
 

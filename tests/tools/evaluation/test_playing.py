@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError, CheckpointWarning, envs, evaluate
-from baselines_ckpt.network import heads, layers, records
-from baselines_ckpt.network.schema import Network, Observation
+from baselines_ckpt.network.description import heads, layers, records
+from baselines_ckpt.network.description.schema import Network, Observation
 from baselines_ckpt.tools.evaluation import atari
 
 from .support import Scripted, box, cartpole, gym, linear, spaces

@@ -8,7 +8,7 @@ by_names, by_graph                that guess by itself, or settled by the graph 
 from __future__ import annotations
 
 from ....checkpoint import Checkpoint
-from ...hints import Hints
+from ..hints import Hints
 from ..results import Recognition, Summary
 from . import by_names, unnamed
 from .models import Guess, likely_algorithm

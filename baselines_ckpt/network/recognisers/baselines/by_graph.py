@@ -5,11 +5,13 @@ from __future__ import annotations
 import dataclasses
 
 from ....checkpoint import Checkpoint
-from ... import heads, meta_graph, records, roles, tracing
+from ... import roles
+from ...description import heads, records
+from ...description.layers import Divide, LayerNorm, LayerNormLstm, Lstm, RunningMoments, walk
+from ...description.schema import Network, Observation
 from ...errors import UnknownNetwork, UnusableNetwork
-from ...hints import Hints
-from ...layers import Divide, LayerNorm, LayerNormLstm, Lstm, RunningMoments, walk
-from ...schema import Network, Observation
+from ...tracing import meta_graph, tracer
+from ..hints import Hints
 from ..results import Recognition
 from . import by_names
 from .models import DISCRETE, OLD_ACKTR
@@ -25,7 +27,7 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
         traced = _from_graph(meta_graph.SavedGraph(meta_graph.imported(content)), weights, hints)
     except ImportError:
         return _without_graph(weights, hints, "installing TensorFlow would settle that from the save's .meta")
-    except tracing.Custom as culprit:
+    except tracer.Custom as culprit:
         return _despite_graph(weights, hints, str(culprit))
     except Exception as error:  # a graph of any version or make must not cost an export that the names allow
         return _without_graph(weights, hints, f"its .meta could not be read ({type(error).__name__})")

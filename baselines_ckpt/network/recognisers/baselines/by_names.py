@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ....checkpoint import Checkpoint
-from ... import heads, records
+from ...description import heads, records
+from ...description.schema import Network
 from ...errors import SAVE_IT_AGAIN, UnusableNetwork
-from ...hints import Hints
-from ...schema import Network
+from ..hints import Hints
 from ..results import Recognition
 from .models import Guess, likely_algorithm
 from .observations import observation

@@ -6,9 +6,10 @@ import re
 
 from .... import spaces
 from ....checkpoint import Checkpoint
-from ... import encoding, heads, roles, scopes
-from ...hints import Hints
-from ...layers import ACTIVATIONS, Layers
+from ... import roles
+from ...description import heads, scopes, space_layers
+from ...description.layers import ACTIVATIONS, Layers
+from ..hints import Hints
 from ..variables import MAX_LISTED, TensorFlowVariables
 from .networks import CLIP, LayerReader
 
@@ -153,7 +154,7 @@ class Guess:
             return heads.GaussianMean()
         if self._action_space is None:
             self.assumptions.append(DISCRETE)
-        return encoding.head_for_choices(self._action_space)
+        return space_layers.head_for_choices(self._action_space)
 
     def _deepq(self, scope: str) -> None:
         scope += "q_func/"

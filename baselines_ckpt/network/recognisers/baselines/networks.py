@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 
-from ... import scopes
-from ...layers import ACTIVATIONS, Clip, Divide, Layers, MaxPool, Residual, RunningMoments
+from ...description import scopes
+from ...description.layers import ACTIVATIONS, Clip, Divide, Layers, MaxPool, Residual, RunningMoments
 from ..variables import NATURE_KERNELS, NATURE_STRIDES, TensorFlowVariables
 
 _RELU = ACTIVATIONS["relu"]

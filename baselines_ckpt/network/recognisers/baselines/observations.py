@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from .... import spaces
-from ... import encoding
-from ...hints import Hints
-from ...layers import Conv, Layers, RunningMoments
-from ...schema import Observation
+from ...description import space_layers
+from ...description.layers import Conv, Layers, RunningMoments
+from ...description.schema import Observation
+from ..hints import Hints
 from .models import Guess
 
 NOT_NORMALISED = "observations were not normalised in training (the save has no statistics)"
@@ -21,7 +21,7 @@ def observation(guess: Guess, hints: Hints, recorded_shape: tuple[int, ...] | No
     channels, inputs = first_weight[2:3], first_weight[:1]
     takes_pixels = any(isinstance(layer, Conv) for layer in layers)
     space = hints.observation_space
-    one_hot = encoding.of_space(space)
+    one_hot = space_layers.of_space(space)
     if one_hot is not None and inputs == (one_hot.width,):
         return Observation(one_hot.input_shape, "int64"), (one_hot,)
 

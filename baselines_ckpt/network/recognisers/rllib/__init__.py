@@ -11,10 +11,10 @@ from __future__ import annotations
 
 from ....checkpoint import Checkpoint
 from ....formats.rllib import observation_filter
-from ... import heads
+from ...description import heads
+from ...description.schema import Network
 from ...errors import UnknownNetwork
-from ...hints import Hints
-from ...schema import Network
+from ..hints import Hints
 from ..results import Recognition, Summary
 from . import actions, eager, modules, observations, tf_models, torch_models
 from .config import Config

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from .... import spaces
-from ... import encoding, heads
+from ...description import heads, space_layers
+from ...description.layers import Dense, Expectation, Layers
+from ...description.schema import ActionBounds, Network
 from ...errors import UnknownNetwork, UnusableNetwork
-from ...layers import Dense, Expectation, Layers
-from ...schema import ActionBounds, Network
 from .config import Config
 from .model import Model, Output, Variables
 
@@ -32,7 +32,7 @@ def with_head(network: Network, model: Model, variables: Variables, config: Conf
     if model.output is Output.Q_VALUES:
         return _q_values(network, model, variables, config)
     if isinstance(space, (spaces.Discrete, spaces.MultiDiscrete)):
-        return replace(network, head=encoding.head_for_choices(space))
+        return replace(network, head=space_layers.head_for_choices(space))
     if isinstance(space, spaces.Box) and space.dtype.startswith("float"):
         return _gaussian(network, model, space, variables, config)
 

@@ -7,9 +7,9 @@ from typing import Any, Mapping, NamedTuple
 from .... import spaces
 from ....formats.parts.buffers import PARSE_ERRORS
 from ....formats.rllib import settings
+from ...description.layers import ACTIVATIONS, Activation, Layers, Pair
 from ...errors import UnknownNetwork, UnusableNetwork
-from ...hints import Hints
-from ...layers import ACTIVATIONS, Activation, Layers, Pair
+from ..hints import Hints
 
 _DEPRECATED = -1  # the value of an option that RLlib has retired
 _MAX_NUMBER = 10**8

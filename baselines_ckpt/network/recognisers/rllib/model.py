@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...description.layers import Conv, Layers, Pair
 from ...errors import UnknownNetwork
-from ...layers import Conv, Layers, Pair
 from ..variables import TorchVariables
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...layers import Layers, Lstm
+from ...description.layers import Layers, Lstm
 from .config import Config
 from .model import Model, Output, Variables
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from .... import spaces
 from ....formats.rllib import observation_filter
-from ... import encoding
+from ...description import space_layers
+from ...description.layers import Clip, Layers, Standardise
+from ...description.schema import Observation, Part
 from ...errors import UnknownNetwork, UnusableNetwork
-from ...layers import Clip, Layers, Standardise
-from ...schema import Observation, Part
 from .config import Config
 from .model import Model, Variables
 
@@ -75,7 +75,7 @@ def _preprocessing(model_input: Observation, variables: Variables, config: Confi
     else:
         return model_input, ()
 
-    one_hot = encoding.of_space(space)
+    one_hot = space_layers.of_space(space)
     if one_hot is not None and model_input.shape == (one_hot.width,):
         if isinstance(space, spaces.Discrete) and space.start and not config.has("connectors"):
             config.assume("you subtract the start of the observation space from each observation, as RLlib did")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from ... import weight_layouts
-from ...layers import ACTIVATIONS, Conv, Dense, Layers, Lstm, Pair
+from ...description.layers import ACTIVATIONS, Conv, Dense, Layers, Lstm, Pair
 from . import actions
 from .config import Config
 from .model import Model, Output, Variables

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...layers import ACTIVATIONS, Dense, Layers
+from ...description.layers import ACTIVATIONS, Dense, Layers
 from . import actions
 from .config import Config
 from .model import Model, Output, Variables

@@ -10,9 +10,9 @@ from __future__ import annotations
 import dataclasses
 
 from ....checkpoint import Checkpoint
+from ...description.layers import ACTIVATIONS
 from ...errors import UnusableNetwork
-from ...hints import Hints
-from ...layers import ACTIVATIONS
+from ..hints import Hints
 from ..results import Recognition, Summary, network_name
 from . import naming, policies
 from .settings import Settings

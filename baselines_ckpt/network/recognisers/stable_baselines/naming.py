@@ -11,10 +11,10 @@ from typing import Iterator, Sequence
 import numpy as np
 
 from ....checkpoint import Checkpoint
-from ... import encoding
+from ...description import space_layers
+from ...description.layers import WEIGHT_AND_BIAS
+from ...description.scopes import counted, unnamed
 from ...errors import UnknownNetwork
-from ...layers import WEIGHT_AND_BIAS
-from ...scopes import counted, unnamed
 from ..variables import LSTM_NORMS
 from .policies import CONVOLUTIONS
 from .settings import ACTOR_CRITICS, Depths, Settings
@@ -51,7 +51,7 @@ class _Namer:
         self._listed = listed
         self._position = 0
         self._settings = settings
-        self._outputs = encoding.width(settings.action_space)
+        self._outputs = space_layers.width(settings.action_space)
 
     def actor_critic(self) -> None:
         width = self._cnn("model/")
@@ -110,7 +110,7 @@ class _Namer:
     def _cnn(self, scope: str) -> int:
         """Name the CNN if there is one, and return the width of what the next layer gets."""
         if len(self._shape(0)) != 4:
-            return encoding.width(self._settings.observation_space)
+            return space_layers.width(self._settings.observation_space)
         for convolution in CONVOLUTIONS:
             self._take(scope + convolution, _LINEAR)
         return self._take(scope + "fc1/", _LINEAR)

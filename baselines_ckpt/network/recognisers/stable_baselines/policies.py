@@ -9,10 +9,10 @@ import numpy as np
 
 from .... import spaces
 from ....errors import CheckpointError
-from ... import encoding, heads, scopes
+from ...description import heads, scopes, space_layers
+from ...description.layers import ACTIVATIONS, Activation, Clip, Dense, Divide, Layers, RunningMoments, Standardise
+from ...description.schema import Network, Observation
 from ...errors import UnknownNetwork
-from ...layers import ACTIVATIONS, Activation, Clip, Dense, Divide, Layers, RunningMoments, Standardise
-from ...schema import Network, Observation
 from ..variables import NATURE_KERNELS, NATURE_STRIDES, TensorFlowVariables
 from .settings import ACTOR_CRITICS, Settings
 
@@ -77,7 +77,7 @@ class Reader:
             shared=shared,
             policy=(*self._hidden(policy), variables.dense("model/pi/")),
             value=(*self._hidden(value), variables.dense(critic)),
-            action_bounds=encoding.bounds_of(self._settings.action_space),
+            action_bounds=space_layers.bounds_of(self._settings.action_space),
         )
 
     def _come_before_lstm(self, policy: list[str]) -> bool:
@@ -89,7 +89,7 @@ class Reader:
 
     def _distribution(self) -> heads.Head:
         if not isinstance(self._settings.action_space, spaces.Box):
-            return encoding.head_for_choices(self._settings.action_space)
+            return space_layers.head_for_choices(self._settings.action_space)
         self.variables.take_if_present("model/pi/", "logstd")
         return heads.Gaussian("model/pi/logstd")
 
@@ -125,7 +125,7 @@ class Reader:
         else:
             last = "model/pi/pi/" if algorithm == "ddpg" else "model/pi/dense/"
             policy += (self.variables.dense(last), ACTIVATIONS["tanh"])
-        bounds = encoding.bounds_of(self._settings.action_space)
+        bounds = space_layers.bounds_of(self._settings.action_space)
         return Network(self._observation(), head, shared, policy, action_bounds=bounds, rescale_actions=True)
 
     def _ddpg_normalisation(self) -> Layers:
@@ -152,7 +152,7 @@ class Reader:
 
     def _input(self, scaled: bool) -> Layers:
         space = self._settings.observation_space
-        one_hot = encoding.of_space(space)
+        one_hot = space_layers.of_space(space)
         if one_hot is not None:
             return (one_hot,)
         # A CNN policy maps the bounds to 0 and 1.

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from .... import spaces
 from ....errors import printable
 from ....formats.parts.buffers import PARSE_ERRORS
+from ...description.layers import ACTIVATIONS, Activation
 from ...errors import UnusableNetwork
-from ...layers import ACTIVATIONS, Activation
 
 ACTOR_CRITICS = ("a2c", "acer", "acktr", "ppo1", "ppo2", "trpo")
 ALGORITHMS = (*ACTOR_CRITICS, "dqn", "ddpg", "sac", "td3")

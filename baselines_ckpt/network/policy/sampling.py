@@ -6,7 +6,7 @@ from typing import Callable, Mapping, Sequence
 
 import numpy as np
 
-from .maths import Maths
+from ..description.maths import Maths
 from .operations import Clip, Policy
 
 _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

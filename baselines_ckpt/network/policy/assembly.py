@@ -7,11 +7,11 @@ from typing import Callable, Mapping
 
 import numpy as np
 
-from . import encoding, heads, layers, scopes
+from ..description import heads, layers, scopes, space_layers
+from ..description.layers import Layer, Layers, Pair
+from ..description.schema import ActionBounds, Network, VecNormalize
+from ..errors import UnusableNetwork
 from . import operations as ops
-from .errors import UnusableNetwork
-from .layers import Layer, Layers, Pair
-from .schema import ActionBounds, Network, VecNormalize
 
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
@@ -101,7 +101,7 @@ def _bounds_in_use(network: Network, width: int) -> ActionBounds | None:
 
 
 def _input_dtype(network: Network) -> str:
-    if encoding.at_start_of(network.shared + network.policy) and network.vec_normalize is None:
+    if space_layers.at_start_of(network.shared + network.policy) and network.vec_normalize is None:
         return "int64"
     is_image = network.observation.dtype == "uint8" and len(network.observation.shape) == 3
     return "uint8" if is_image else "float32"

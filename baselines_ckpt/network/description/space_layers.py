@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Union
 
-from .. import spaces
+from ... import spaces
 from . import heads
 from .layers import Layers, MultiOneHot, OneHot
 from .schema import ActionBounds

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Callable, NamedTuple, Tuple
 
-from .layers import WEIGHT_AND_BIAS
+from ..description.layers import WEIGHT_AND_BIAS
 from .patterns import Input, Number, Op, Pattern, Variable
 
 _X = Input("x")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..checkpoint import Checkpoint
-from ..run_record import recorded_run
+from ...checkpoint import Checkpoint
+from ...run_record import recorded_run
 
 # What stable-baselines and its successor have renamed.
 _BASELINES_NAMES = {"learning_rate": "lr", "n_steps": "nsteps", "n_envs": "num_env", "gae_lambda": "lam"}

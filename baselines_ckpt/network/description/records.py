@@ -26,8 +26,8 @@ from typing import Callable, Mapping, TypeVar
 
 import numpy as np
 
-from ..spaces import MAX_AXES, MAX_SIZE
-from .errors import SAVE_IT_AGAIN, UnusableNetwork
+from ...spaces import MAX_AXES, MAX_SIZE
+from ..errors import SAVE_IT_AGAIN, UnusableNetwork
 from .heads import HEADS, Head
 from .layers import ACTIVATIONS, LAYERS, Activation, Layer, LayerNorm, Layers, Pair
 from .schema import ActionBounds, Network, Observation, Part, UntracedNetwork, VecNormalize

@@ -18,11 +18,12 @@ import numpy as np
 
 from ..errors import abridged
 from ..formats.parts.buffers import PARSE_ERRORS
-from . import heads, layers, records, roles
-from . import operations as ops
-from .assembly import assemble
+from . import roles
+from .description import heads, layers, records
+from .description.schema import Network
 from .errors import UnusableNetwork
-from .schema import Network
+from .policy import operations as ops
+from .policy.assembly import assemble
 from .weight_layouts import LSTM_PARAMETERS, from_torch, lstm_from_torch
 
 KEY = "torch_module"

@@ -14,11 +14,20 @@ from typing import Callable, Mapping, NamedTuple, Sequence
 import numpy as np
 from typing_extensions import Protocol, runtime_checkable
 
-from ..protocols.tensorflow import Operation, Tensor
-from . import formulas, heads, layers, records, scopes
-from .layers import Layer, Layers, Pair, Residual, ScopedLayer
+from ...protocols.tensorflow import Operation, Tensor
+from ..description import heads, layers, records, scopes
+from ..description.layers import Layer, Layers, Pair, Residual, ScopedLayer
+from ..description.schema import (
+    OTHER_ACTIONS,
+    UNREADABLE_GRAPH,
+    ActionBounds,
+    Network,
+    Observation,
+    UntracedNetwork,
+    VecNormalize,
+)
+from . import formulas
 from .patterns import Match, Op, constant, match, operation_type, source
-from .schema import OTHER_ACTIONS, UNREADABLE_GRAPH, ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
 
 
 class Normaliser(Protocol):

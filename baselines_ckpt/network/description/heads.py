@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Callable, ClassVar, Dict, NamedTuple
 
-from .errors import UnusableNetwork
+from ..errors import UnusableNetwork
 from .layers import Counts
 from .maths import Maths, Tensor
 

@@ -11,7 +11,7 @@ from typing import Mapping, NamedTuple, Union
 
 import numpy as np
 
-from ..protocols.tensorflow import Operation, Tensor
+from ...protocols.tensorflow import Operation, Tensor
 
 _SYNONYMS = {"AddV2": "Add", "Div": "RealDiv", "BiasAdd": "Add", "VariableV2": "Variable", "VarHandleOp": "Variable"}
 # An operation with another value for one of these attributes computes something else.

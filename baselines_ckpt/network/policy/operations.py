@@ -10,10 +10,10 @@ from typing import Iterable, Iterator, Mapping, Sequence, Union
 
 import numpy as np
 
-from ..spaces import Space
-from .heads import Head, Port
-from .layers import Activation, Clip, MultiOneHot, OneHot, Pair
-from .schema import Network
+from ...spaces import Space
+from ..description.heads import Head, Port
+from ..description.layers import Activation, Clip, MultiOneHot, OneHot, Pair
+from ..description.schema import Network
 
 
 @dataclass(frozen=True)

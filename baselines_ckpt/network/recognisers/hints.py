@@ -9,13 +9,13 @@ from typing import NamedTuple, Sequence
 import numpy as np
 from typing_extensions import Protocol
 
-from .. import formats, spaces
-from ..checkpoint import Checkpoint, PathLike
-from ..errors import CheckpointError
-from . import records
-from .layers import ACTIVATIONS, Activation
-from .operations import Policy
-from .schema import VecNormalize
+from ... import formats, spaces
+from ...checkpoint import Checkpoint, PathLike
+from ...errors import CheckpointError
+from ..description import records
+from ..description.layers import ACTIVATIONS, Activation
+from ..description.schema import VecNormalize
+from ..policy.operations import Policy
 
 
 class HasSpaces(Protocol):
@@ -70,7 +70,7 @@ class Hints:
 
 
 def _spaces_of(env: str | HasSpaces) -> list[spaces.Space]:
-    from .. import envs
+    from ... import envs
 
     return [spaces.describe(space) for space in envs.spaces_of(env)]
 

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 
-from ..checkpoint import Checkpoint
-from ..errors import CheckpointError, abridged
-from . import encoding, fitting, meta_graph
-from .assembly import assemble
-from .errors import SAVE_IT_AGAIN, UnknownNetwork, UnusableNetwork
-from .heads import Deterministic
+from ...checkpoint import Checkpoint
+from ...errors import CheckpointError, abridged
+from ..description import space_layers
+from ..description.heads import Deterministic
+from ..description.schema import VecNormalize
+from ..errors import SAVE_IT_AGAIN, UnknownNetwork, UnusableNetwork
+from ..policy import env_check
+from ..policy.assembly import assemble
+from ..policy.operations import Policy
+from ..tracing import meta_graph
+from . import FAMILIES, summarise
 from .hints import Hints
 from .hyperparameters import recorded_hyperparameters
-from .operations import Policy
-from .recognisers import FAMILIES, summarise
-from .recognisers.results import Recognition
-from .schema import VecNormalize
+from .results import Recognition
 
 _USE_TF2ONNX = (
     "convert its .meta with tf2onnx: "
@@ -31,7 +33,7 @@ def recognise(weights: Checkpoint, hints: Hints, purpose: str = "export") -> Pol
     except UnusableNetwork as reason:
         raise CheckpointError(f"cannot {purpose} {weights.path or 'these weights'}: {reason}") from None
     hints.check(policy)
-    fitting.check(policy, hints.observation_space, hints.action_space)
+    env_check.check(policy, hints.observation_space, hints.action_space)
     algorithm = recognition.algorithm or summarise(weights).algorithm
     return dataclasses.replace(
         policy,
@@ -84,7 +86,7 @@ def _completed(recognition: Recognition, hints: Hints) -> Recognition:
         assumptions.append("a VecNormalize with the saved statistics clips observations to [-10, 10]")
 
     network = dataclasses.replace(
-        network, action_bounds=network.action_bounds or encoding.bounds_of(hints.action_space)
+        network, action_bounds=network.action_bounds or space_layers.bounds_of(hints.action_space)
     )
     if network.action_bounds is None and (network.rescale_actions or isinstance(network.head, Deterministic)):
         assumptions.append("actions lie in [-1, 1] (--env)")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import Mapping
 
-from ..errors import printable
-from .errors import UnusableNetwork
+from ...errors import printable
+from ..errors import UnusableNetwork
 from .heads import Deterministic
 from .layers import Clip, Layer, Layers, RunningMoments, ScopedLayer, walk
 from .records import from_json

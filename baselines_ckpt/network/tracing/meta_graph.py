@@ -9,13 +9,15 @@ import dataclasses
 
 import numpy as np
 
-from ..checkpoint import Checkpoint
-from ..protocols.tensorflow import Graph, Tensor
-from ..storage import files
-from . import formulas, heads, roles, tracing
-from .layers import ACTIVATIONS, Dense, Layers
+from ...checkpoint import Checkpoint
+from ...protocols.tensorflow import Graph, Tensor
+from ...storage import files
+from .. import roles
+from ..description import heads
+from ..description.layers import ACTIVATIONS, Dense, Layers
+from ..description.schema import ActionBounds, Network
+from . import formulas, tracer
 from .patterns import constant, match, operation_type, source
-from .schema import ActionBounds, Network
 
 #: A collection in each ``.meta`` that ``convert`` wrote. Its network may be a guess, and so is no evidence.
 REBUILT = "rebuilt_by_baselines_ckpt"
@@ -41,7 +43,7 @@ def imported(content: bytes) -> Graph:
 
 
 class SavedGraph:
-    """Its methods raise ``tracing.Custom`` for an operation that is no known layer."""
+    """Its methods raise ``tracer.Custom`` for an operation that is no known layer."""
 
     def __init__(self, graph: Graph) -> None:
         self._tensors = [op.outputs[0] for op in graph.get_operations() if op.outputs]
@@ -50,7 +52,7 @@ class SavedGraph:
             for pattern in formulas.DENSE:
                 found = match(pattern, tensor)
                 if found:
-                    self._dense_outputs.setdefault(tracing.layer_scope(found), tensor)
+                    self._dense_outputs.setdefault(tracer.layer_scope(found), tensor)
 
     def network_like(self, guess: Network) -> Network | None:
         """The network that ends in the same dense layers as one that was guessed from the variables' names."""
@@ -60,7 +62,7 @@ class SavedGraph:
             return None
         if isinstance(guess.head, heads.Deterministic):
             return _actor(policy)
-        return tracing.trace_back(self.distribution(guess) or guess.head, policy, value)
+        return tracer.trace_back(self.distribution(guess) or guess.head, policy, value)
 
     def distribution(self, guess: Network) -> heads.Head | None:
         """The head, if the graph draws actions from the guessed network in a way that is known."""
@@ -77,11 +79,11 @@ class SavedGraph:
         if len(found) != 1:
             return None
         head, output = found[0]
-        return tracing.trace_back(head, output, None)
+        return tracer.trace_back(head, output, None)
 
     def _drawn_from(self, scores: Tensor) -> heads.Head | None:
         for action in self._of_type("ArgMax", "Add", "Cast"):
-            head = tracing.distribution(scores, action)
+            head = tracer.distribution(scores, action)
             if head is not None:
                 return head
         return None
@@ -98,7 +100,7 @@ def _actor(scores: Tensor) -> Network:
     """ddpg's. Stock Baselines scales its action outside the graph, but many forks do so inside."""
     users = [op for op in scores.consumers() if op.type.lower() in ACTIVATIONS]
     action = users[0].outputs[0] if users else scores
-    network = tracing.trace_back(heads.Deterministic(), action, None)
+    network = tracer.trace_back(heads.Deterministic(), action, None)
     for op in action.consumers():
         if op.type == "Mul":
             factors = [constant(source(tensor)) for tensor in op.inputs if tensor is not action]

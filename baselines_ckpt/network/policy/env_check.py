@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import spaces
-from ..errors import CheckpointError
-from ..spaces import Space
-from . import encoding, heads
+from ... import spaces
+from ...errors import CheckpointError
+from ...spaces import Space
+from ..description import heads, space_layers
 from .operations import Policy
 
 
@@ -35,9 +35,9 @@ def _takes(policy: Policy, space: Space) -> bool:
         return policy.obs_shape == spaces.shape(space)  # Baselines flattens a dict for every algorithm but her
     if parts:
         return False
-    one_hot = encoding.at_start_of(policy.network.shared + policy.network.policy)
+    one_hot = space_layers.at_start_of(policy.network.shared + policy.network.policy)
     if one_hot is not None or isinstance(space, spaces.Discrete):
-        return one_hot == encoding.of_space(space)
+        return one_hot == space_layers.of_space(space)
     # An id names the env without the wrappers that resize and stack its frames.
     both_are_images = len(policy.obs_shape) == len(spaces.shape(space)) == 3
     return both_are_images or policy.obs_shape == spaces.shape(space)

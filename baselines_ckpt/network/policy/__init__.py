@@ -1,0 +1,1 @@
+"""A description joined to its weights: the Policy that back ends translate."""
