@@ -10,7 +10,7 @@ from typing import Sequence
 import wrapt
 
 from ..errors import warn
-from . import adoption, graph_functions, imports, loading, repairs
+from . import adoption, graph_functions, imports, loading, old_arrays, repairs
 
 
 @functools.lru_cache(maxsize=None)
@@ -33,6 +33,7 @@ def adopt(packages: Sequence[str]) -> None:
 def adopt_whole_program() -> None:
     install()
     adoption.adopted.whole_program = True
+    old_arrays.restore()
     _graph_mode_throughout()
 
 

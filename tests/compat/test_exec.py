@@ -127,11 +127,37 @@ def test_own_and_adopted_code_is_old_in_every_kind_of_worker_and_libraries_are_n
     assert found == {where: [True, True, True, False, True] for where in found}
 
 
-@current_stack
-def test_numpys_refusal_of_arrays_as_numbers_comes_with_its_remedy(write, run):
-    write("train.py", "import numpy as np\nfloat(np.ones(1))")
-    done = run("train.py", check=False)
-    assert ("numpy<2.4" in done.stderr) == (done.returncode == 1)
+def test_an_array_of_one_element_is_a_number_and_has_its_old_methods(write, run):
+    write(
+        "train.py",
+        """
+        import math, subprocess, sys
+        import numpy as np
+        import pytest
+
+        one = np.array([[2.5]])
+        assert (float(one), int(one), complex(one), math.floor(one), "%.1f" % one) == (2.5, 2, 2.5, 2, "2.5")
+        for dtype, stored in (np.float32, 2.5), (np.uint8, 2):
+            buffer = np.zeros(2, dtype)
+            buffer[0] = one
+            assert buffer.tolist() == [stored, 0] and type(buffer) is np.ndarray
+        with pytest.raises(ValueError):
+            buffer[0] = np.ones(2)
+        with pytest.raises(TypeError):
+            float(np.ones(0))
+        with pytest.raises(TypeError):
+            np.ndarray.anything = 1
+
+        square = np.uint16([[1, 2], [3, 4]])
+        square.itemset(1, 5)
+        square.itemset((1, 0), 6)
+        assert square.ptp(axis=0).tolist() == [5, 1] and square.newbyteorder()[0, 0] == 256
+        assert buffer.tostring() == bytes([2, 0])
+        if not sys.argv[1:]:
+            subprocess.check_call([sys.executable, __file__, "child"])
+        """,
+    )
+    run("train.py")
 
 
 OWN_LOOP = """
