@@ -112,7 +112,7 @@ class Attempt:
             start = find_start(self._run, saves, record, load)
         except CheckpointError:
             if self._logger:  # a refused run must not cost the logs, which are empty by now
-                logs.restore_all(self._logger, 0)
+                logs.restore_all(self._logger)
             raise
         self._writer = Writer(saves, start.record, self._logger, start.resumed.path if start.resumed else None)
         return start, saves.stem

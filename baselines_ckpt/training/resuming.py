@@ -31,7 +31,7 @@ class Resumption:
                 if self.state.get("logs"):
                     logs.restore(logger, self.state["logs"], start.record.id, start.step)
                 else:
-                    logs.restore_all(logger, start.step)
+                    logs.restore_all(logger)
 
     def load_weights(self, model: Adapter, save_format: str | None) -> None:
         """``save_format`` is known to rank 0 alone, which then warns of what has changed."""

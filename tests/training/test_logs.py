@@ -6,10 +6,12 @@ import json
 import os
 import random
 import shutil
+import signal
 import sys
 import threading
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -18,6 +20,8 @@ from baselines_ckpt.compat import gym
 from baselines_ckpt.training import logs
 from baselines_ckpt.training.logs import journal
 from baselines_ckpt.training.logs.open_logs import OpenLogs
+
+from .learners import send
 
 pytestmark = pytest.mark.filterwarnings("error::baselines_ckpt.CheckpointWarning", "ignore:Pandas doesn't allow")
 FROZEN = Path(__file__).parents[1] / "data" / "logs"
@@ -38,10 +42,10 @@ class OneStep(gym.Env):
 class Job:
     """One start of a script. Each update logs its number as a row, as a message and as the return of an episode."""
 
-    def __init__(self, folder, envs=1):
+    def __init__(self, folder, envs=1, formats=("csv", "log", "json")):
         from baselines import logger
 
-        logger.configure(str(folder), ["csv", "log", "json"])
+        logger.configure(str(folder), list(formats))
         self.folder, self.logger, self.logs, self.envs = folder, logger.Logger.CURRENT, OpenLogs.current(), []
         self._files = [writer.file for writer in self.logger.output_formats]
         self.make_envs(envs)
@@ -81,10 +85,10 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setattr(logger.Logger, "CURRENT", logger.Logger.CURRENT)
     with contextlib.ExitStack() as running:
 
-        def start(folder="logs", envs=1):
+        def start(folder="logs", **options):
             running.close()
             monkeypatch.setattr(logs, "_openings_seen", set())
-            return running.enter_context(contextlib.closing(Job(tmp_path / folder, envs)))
+            return running.enter_context(contextlib.closing(Job(tmp_path / folder, **options)))
 
         yield start
 
@@ -230,6 +234,29 @@ def test_another_thread_saves_while_the_table_gains_columns(start):
         assert_logged(job, range(update + 1))
 
 
+def test_a_handler_that_waits_for_a_save_does_not_hold_it_up_while_the_table_gains_a_column(start):
+    class Interrupting:
+        def __str__(self):
+            send(signal.SIGTERM)
+            return "1"
+
+    def wait_for_a_save(number, frame):
+        saving = threading.Thread(target=job.keep)
+        saving.start()
+        saving.join(60)
+        assert not saving.is_alive()
+
+    job = start(formats=["csv"])
+    before = signal.signal(signal.SIGTERM, wait_for_a_save)
+    try:
+        job.train(1, new=Interrupting())
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    job = start()
+    logs.restore_all(job.logs)
+    assert (job.folder / "progress.csv").read_text().splitlines() == ["new,step", "1,1"]
+
+
 @pytest.mark.parametrize("saves_at_once", [False, True])
 @pytest.mark.parametrize("columns", [{}, {"new": 1}])
 def test_a_second_job_that_empties_the_files_costs_nothing_that_was_copied(start, saves_at_once, columns):
@@ -285,28 +312,45 @@ def test_a_kill_during_a_save_leaves_the_save_before(start):
         job.restore(record)
         assert_logged(job, [1])
         job = start()
-        logs.restore_all(job.logs, 0)
+        logs.restore_all(job.logs)
         assert_logged(job, [1])
 
 
-@pytest.mark.parametrize("saved_before", [False, True])
-def test_a_full_disk_costs_only_that_save(start, monkeypatch, saved_before):
-    def refuse(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def full_disk():
+    return mock.patch.object(os, "fsync", side_effect=OSError(errno.ENOSPC, "No space left on device"))
 
+
+@pytest.mark.parametrize("saved_before", [False, True])
+def test_a_save_carries_the_logs_that_a_full_disk_refuses(start, saved_before):
     job = start()
     job.train(1)
     if saved_before:
         job.keep()
-    job.train(2)
-    with monkeypatch.context() as patch, pytest.raises((OSError, CheckpointError), match="No space"):
-        patch.setattr(os, "fsync", refuse)
-        job.keep()
+    job.train(2, new=1)
+    with full_disk():
+        carrying = job.keep()
     job.train(3)
-    record = job.keep()
+    later = job.keep()
+    assert carrying["carried"] and not later["carried"]
+    for record, updates in [(later, [1, 2, 3]), (carrying, [1, 2])]:
+        job = start()
+        job.restore(record)
+        job.train(4)
+        record = job.keep()
+        job = start()
+        job.restore(record)
+        assert_logged(job, [*updates, 4])
+
+
+def test_a_save_carries_only_so_much_and_only_logs(start, monkeypatch):
     job = start()
-    job.restore(record)
-    assert_logged(job, [1, 2, 3])
+    job.train(1)
+    with pytest.raises(ValueError, match="names no log"):
+        job.restore({**job.keep(), "carried": [[["../log.txt", "", "", 0, 0], "line\n"]]})
+    job.train(2)
+    monkeypatch.setattr(journal, "_MOST_CARRIED", 10)
+    with full_disk(), pytest.raises(CheckpointError, match="carries only"):
+        job.keep()
 
 
 def test_a_copy_that_is_lost_or_damaged_or_newer_is_noticed(start):
@@ -370,7 +414,7 @@ def test_logs_without_a_copy_go_on_whatever_their_line_ends(start):
         file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
     logs.keep_if_uncopied(str(job.folder))
     job = start()
-    logs.restore_all(job.logs, 2)
+    logs.restore_all(job.logs)
     job.train(3, new=1)
     record = job.keep()
     job = start()

@@ -3,6 +3,7 @@
 Baselines empties them when it opens them, which is before a script's ``Run`` can know of it, and for monitor files in
 other processes. So each save adds what is new to a copy in the log folder, and records how far that copy goes. A resume
 puts that much back. What was logged after the save is dropped, as those steps are about to be done again.
+If the log folder's disk is full, the save itself carries what is new.
 
 The copy follows the logger, not the run, so the stages of a curriculum add to one history.
 """
@@ -89,18 +90,19 @@ def keep(logger: Logger, run_id: str, mark: Mark | None = None) -> dict[str, Any
     before = mark.copied if is_overtaken else progress.copied
     if before.point is not None and not journal.holds(logger.folder, before.point):  # the copy has been deleted
         before = _Copied(None, {})
-    copied = _copy(logger, before, mark)
-    if not is_overtaken:
-        names = {part.name for part in before.parts.values()}
-        was_reopened = any(name in names for name, _ in copied.parts.keys() - before.parts.keys())
-        is_new_history = progress.copied.point is None
-        if was_reopened or is_new_history:  # a stage has made new envs, or the folder may hold another run's episodes
-            _put_back_foreign_logs(logger, copied)
-        progress.copied, progress.mark_number, progress.run_id = copied, mark.number, run_id
+    try:
+        copied, carried = _copy(logger, before, mark), []
+        if not is_overtaken:
+            _put_back_if_displaced(logger, before, copied)
+            progress.copied, progress.mark_number, progress.run_id = copied, mark.number, run_id
+    except (CheckpointError, OSError):
+        with logger.keeping_columns():
+            copied, carried = before, journal.to_json(_entries_since(logger, dict(before.parts), mark))
     return {
         "version": journal.VERSION,
         "folder": logger.folder,
         "point": copied.point and list(copied.point),
+        "carried": carried,
         "events": dict(mark.events),
         "tensorboard_step": mark.tensorboard_step,
     }
@@ -112,7 +114,7 @@ def keep_if_uncopied(folder: str) -> None:
         released.from_logs(folder)
 
 
-def restore_all(logger: Logger, step: int) -> None:
+def restore_all(logger: Logger) -> None:
     """Put back whatever was copied here last, for want of a save that says how much."""
     try:
         point = journal.latest(logger.folder) or released.from_tar(logger.folder, logger.folder, None, None)
@@ -151,17 +153,8 @@ def _sizes_of_events(folder: str) -> dict[str, int]:
 
 def _copy(logger: Logger, before: _Copied, mark: Mark) -> _Copied:
     parts = dict(before.parts)
-    last_parts = {part.name: part for part in parts.values()}
-
-    def new_entries() -> Iterator[Entry]:
-        for name, position in mark.positions.items():
-            for part, lines in _new_entries(logger, name, last_parts.get(name), position):
-                parts[part.key] = part
-                _openings_seen.add(part.opening)
-                yield part, lines
-
     with logger.keeping_columns():
-        entries = new_entries()
+        entries = _entries_since(logger, parts, mark)
         first = next(entries, None)
         if first is None:
             return before
@@ -170,6 +163,16 @@ def _copy(logger: Logger, before: _Copied, mark: Mark) -> _Copied:
         else:
             point = journal.start(logger.folder, before.point, itertools.chain([first], entries))
     return _Copied(point, parts, is_own=True)
+
+
+def _entries_since(logger: Logger, parts: dict[tuple[str, bytes], Part], mark: Mark) -> Iterator[Entry]:
+    """It moves ``parts`` on as it goes."""
+    last_parts = {part.name: part for part in parts.values()}
+    for name, position in mark.positions.items():
+        for part, lines in _new_entries(logger, name, last_parts.get(name), position):
+            parts[part.key] = part
+            _openings_seen.add(part.opening)
+            yield part, lines
 
 
 def _new_entries(logger: Logger, name: str, copied: Part | None, marked: Position) -> Iterator[Entry]:
@@ -185,6 +188,14 @@ def _new_entries(logger: Logger, name: str, copied: Part | None, marked: Positio
             yield from new_lines.of_text(file, copied or Part(name, b"", b""), marked.size)
 
 
+def _put_back_if_displaced(logger: Logger, before: _Copied, copied: _Copied) -> None:
+    names = {part.name for part in before.parts.values()}
+    was_reopened = any(name in names for name, _ in copied.parts.keys() - before.parts.keys())
+    is_new_history = _progress_of(logger).copied.point is None
+    if was_reopened or is_new_history:  # a stage has made new envs, or the folder may hold another run's episodes
+        _put_back_foreign_logs(logger, copied)
+
+
 # Resuming
 
 
@@ -194,7 +205,8 @@ def _find(folder: str, earlier_folder: str, recorded: Mapping[str, Any], run_id:
         journal.check_version(recorded["version"])
         point = journal.point_from(recorded["point"]) if recorded["point"] else None
         journal.history(folder, point, fetch_from=earlier_folder)
-        return point
+        carried = journal.from_json(recorded.get("carried", []))
+        return journal.start(folder, point, carried) if carried else point
     if not recorded["lines"]:
         return None
     for source in (folder, earlier_folder):

@@ -15,12 +15,14 @@ import time
 import uuid
 from typing import Any, Iterable, Iterator, NamedTuple, Tuple
 
+from ...errors import CheckpointError
 from ...storage import atomic
 from ..framing import framed, read_record
 from . import kinds
 
 VERSION = 2  # the first was a tar file
 BLOCK_BYTES = 1 << 20
+_MOST_CARRIED = 16 << 20
 _FOLDER = ".logs-copy"
 _NAME = re.compile(r"[0-9a-f]{24}")
 
@@ -135,10 +137,22 @@ def read(folder: str, point: Point | None) -> Iterator[Entry]:
             read_record(file, size)
             while file.tell() < size:
                 label, _, lines = read_record(file, size).partition(b"\n")
-                name, opening, head, copied, rows = json.loads(label)
-                if not kinds.is_log(name):
-                    raise ValueError(f"{name!r} names no log")
-                yield Part(name, opening.encode("latin-1"), head.encode("latin-1"), copied, rows), lines
+                yield _part_from(json.loads(label)), lines
+
+
+def to_json(entries: Iterable[Entry]) -> list[Any]:
+    """For a save to carry what a journal has no room for."""
+    carried, size = [], 0
+    for part, lines in entries:
+        size += len(lines)
+        if size > _MOST_CARRIED:
+            raise CheckpointError(f"their folder cannot be written, and a save carries only {_MOST_CARRIED >> 20} MiB")
+        carried.append([_label_of(part), lines.decode("latin-1")])
+    return carried
+
+
+def from_json(carried: list[Any]) -> list[Entry]:
+    return [(_part_from(label), lines.encode("latin-1")) for label, lines in carried]
 
 
 def copy_start(source: str, path: str, size: int) -> None:
@@ -148,8 +162,18 @@ def copy_start(source: str, path: str, size: int) -> None:
 
 def _encoded(entries: Iterable[Entry]) -> Iterator[bytes]:
     for part, lines in entries:
-        label = [part.name, part.opening.decode("latin-1"), part.head.decode("latin-1"), part.size, part.rows]
-        yield from framed(json.dumps(label).encode() + b"\n" + lines)
+        yield from framed(json.dumps(_label_of(part)).encode() + b"\n" + lines)
+
+
+def _label_of(part: Part) -> list[object]:
+    return [part.name, part.opening.decode("latin-1"), part.head.decode("latin-1"), part.size, part.rows]
+
+
+def _part_from(label: list[Any]) -> Part:
+    name, opening, head, size, rows = label
+    if not kinds.is_log(name):
+        raise ValueError(f"{name!r} names no log")
+    return Part(name, opening.encode("latin-1"), head.encode("latin-1"), size, rows)
 
 
 def _names(folder: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Callable, ContextManager, Mapping, TextIO
 
 from typing_extensions import Protocol
 
+from ... import signals
 from . import Position
 
 
@@ -38,7 +39,8 @@ class _Table:
     def _write_row(self, row: Mapping[str, object]) -> None:
         lines = 1 + sum(str(value).count("\n") for value in row.values())
         if row.keys() - self._writer.keys:
-            with self._columns_lock:
+            # A handler of the program's may wait for a save, whose thread may be waiting for this lock.
+            with signals.postponed(), self._columns_lock:
                 self._write(row)
                 self.note(lines)
         else:
