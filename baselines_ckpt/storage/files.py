@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import io
+import mmap
 import os
 import posixpath
 import sys
@@ -59,6 +60,14 @@ def read(path: str) -> memoryview:
     with _open(path) as file:
         content = aligned_bytes(os.fstat(file.fileno()).st_size).data
         return content[: file.readinto(content)]
+
+
+def mapped(path: str, least_size: int) -> memoryview | None:
+    """For a brief look at a large local file, at no cost in memory. None for any other, or if it cannot be mapped."""
+    if not is_url(path) and os.path.getsize(path) >= least_size:
+        with _open(path) as file, contextlib.suppress(OSError, ValueError):
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return None
 
 
 def opened(path: str) -> ContextManager[BinaryIO]:

@@ -71,6 +71,23 @@ def test_a_large_file_of_another_kind_is_not_read(start, message):
         tracemalloc.stop()
 
 
+def test_a_large_pickle_is_read_into_memory_only_if_it_is_a_save(monkeypatch):
+    monkeypatch.setattr("baselines_ckpt.formats.pickles.weights._LARGE", LARGE)
+    frames = np.ones(LARGE, np.uint8)
+    put("buffer.pkl", pickle.dumps([(frames, 0, 1.0)], 4))
+    tracemalloc.start()
+    try:
+        with pytest.raises(NoWeights, match="other things than arrays"):
+            read("buffer.pkl")
+        assert tracemalloc.get_traced_memory()[1] < LARGE / 2
+    finally:
+        tracemalloc.stop()
+    put("save.pkl", pickle.dumps({"w": frames}, 4))
+    weights = read("save.pkl")
+    put("save.pkl", b"")  # in place, as stock Baselines overwrites
+    assert weights["w"].all()
+
+
 def test_a_zip_of_very_many_files_is_not_called_damaged():
     for count in (10, 200):
         put("frames.zip", zipped({f"{number:060000}": "" for number in range(count)}))

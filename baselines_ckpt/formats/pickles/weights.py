@@ -18,6 +18,7 @@ from .inert import BYTES, Inert, is_refused_array
 # What her's actions depend on, besides its weights.
 _HER_SETTINGS = ("max_u", "clip_obs", "norm_clip", "relative_goals")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_LARGE = 256 << 20
 _BLOCK = 5 << 20  # bz2 and lz4 give nothing before the end of their first block, which is smaller than this
 
 
@@ -31,8 +32,15 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Checkpoint:
-    data = source.content()
-    top, ours = _load(data, len(data), source.path)
+    # A pickle tells only at its end whether it is a save, and a large one is more often a replay buffer or a data set.
+    mapped = None if compression.is_compressed(source.head) else files.mapped(source.path, _LARGE)
+    if mapped is not None:
+        _weights_in(mapped, source.path)
+    return _weights_in(source.content(), source.path)
+
+
+def _weights_in(data: memoryview, path: str) -> Checkpoint:
+    top, ours = _load(data, len(data), path)
     if isinstance(top, (tuple, list)) and len(top) == 2:
         first, second = top
         if isinstance(first, BYTES) and archive.is_zip(first):
