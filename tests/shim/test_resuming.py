@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import signal
+import time
 import warnings
 
 import numpy as np
@@ -76,6 +77,9 @@ def learn_old(algorithm, total, env, **options):
 def start(algorithm, path, total, signal_at=None, logs=None, formats=("csv",), run=(), **options):
     from baselines import logger
 
+    # TensorFlow names its file after the second, and empties one of that name. No real restart is so quick.
+    while "tensorboard" in formats and list(logs.parent.glob(f"*/tb/events.*.{int(time.time())}.*")):
+        time.sleep(0.05)
     stopping = pytest.raises(SystemExit, match="143") if signal_at else contextlib.nullcontext()
     with logger.scoped_configure(logs and str(logs), formats), new_graph():
         env = env_for(algorithm, signal_at, os.path.join(logger.get_dir(), "0.0"))

@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -17,11 +18,14 @@ import pytest
 
 from baselines_ckpt import CheckpointWarning, Snapshots, read
 from baselines_ckpt.errors import Unreachable
+from baselines_ckpt.storage import time_limit
+from baselines_ckpt.training import writer
 
 from ..buckets import bucket, s3  # noqa: F401
 from ..support import environment, python
-from .learners import history, train
+from .learners import Historian, history, send, train
 from .test_attempt import killed, stopped
+from .test_endings import until
 from .test_mishaps import assert_nothing_is_lost, start, trained_saves
 
 KILLS = int(os.environ.get("BASELINES_CKPT_TEST_KILLS", "1"))
@@ -57,6 +61,30 @@ def test_a_periodic_save_that_fails_warns_and_a_last_one_is_kept_here(s3, bucket
         train(f"{bucket}/m", 4, save_every=1)
     assert [snapshot.step for snapshot in Snapshots(f"{bucket}/m.snapshots")] == [1, 3]
     assert history(read(str(caught.value).rpartition(" as ")[2])) == (1,) * 4
+
+
+@pytest.mark.filterwarnings("ignore:.* is slow to answer")
+def test_a_store_that_stops_answering_holds_neither_training_nor_the_weights(s3, bucket, monkeypatch):
+    monkeypatch.setattr(writer, "_SECONDS_OF_PATIENCE", 0.1)
+    monkeypatch.setenv(time_limit.VARIABLE, "600")  # so that nothing here comes of giving up
+    learner, answering = Historian(1, False), threading.Event()
+
+    def hang_from_the_second_update(method, path):
+        if learner.updates >= 2:
+            answering.wait()
+
+    def stop():
+        try:
+            send(signal.SIGTERM)
+            until(lambda: list(Path().glob("unsent-*/m")))
+            assert history(read(*Path().glob("unsent-*/m"))) == (1,) * 20
+        finally:
+            answering.set()
+
+    with s3.dropping(hang_from_the_second_update), pytest.raises(SystemExit, match="143"):
+        train(f"{bucket}/m", 30, trouble=(stop, 20), learner=learner, save_every=2)
+    assert history(read(f"{bucket}/m")) == (1,) * 21 and os.listdir() == []
+    assert [snapshot.step for snapshot in Snapshots(f"{bucket}/m.snapshots")] == [2, 4]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,7 +15,7 @@ from baselines_ckpt import CheckpointError, Run, read, run_status
 from baselines_ckpt.training import lease
 from baselines_ckpt.training.threads import repeating
 
-from ..support import environment
+from ..support import ROOT, environment
 from .learners import history, train
 
 HOLDER = """
@@ -89,3 +91,11 @@ def test_a_status_file_that_makes_no_sense_stops_no_run(tmp_path, content):
     (tmp_path / ".m.run.json").write_text(content)
     train("m", 2)
     assert run_status.read(".m.run.json").state == "finished"
+
+
+def test_a_frozen_status_file_is_read_whole_and_its_jobs_are_counted_on():
+    frozen = ROOT / "tests" / "data" / "logs" / "version1.run.json"
+    assert json.loads(frozen.read_text()).items() <= {"version": 1, **vars(run_status.read(str(frozen)))}.items()
+    shutil.copy(frozen, ".m.run.json")
+    train("m", 2)
+    assert run_status.read(".m.run.json").job == 4

@@ -18,11 +18,12 @@ from baselines_ckpt.training import copies
 from .learners import NOTICES, Broken, Historian, Killed, history, saves_below, train
 
 #: The endings after which no whole update is lost.
-SAVED = ["signal", "error", "env error", "signal kills env", "full disk", *NOTICES]
+SAVED = ["signal", "error", "env error", "signal kills env", "full disk", "SIGINT", *NOTICES]
+ENDINGS = [*SAVED, "kill", "nan", "inf"]
 STARTS = st.fixed_dictionaries(
     {
         "total": st.sampled_from([0, 3, 6, 6, 9, 12]),
-        "trouble": st.none() | st.tuples(st.sampled_from([*SAVED, "kill", "kill", "nan", "inf"]), st.integers(1, 8)),
+        "trouble": st.none() | st.tuples(st.sampled_from([*ENDINGS, "kill"]), st.integers(1, 8)),
         "resume": st.sampled_from([True, True, False]),
         "layers": st.sampled_from([2, 2, 2, 2, 1, 3]),
         "save_format": st.sampled_from([None, None, "safetensors"]),
@@ -30,6 +31,7 @@ STARTS = st.fixed_dictionaries(
     }
 )
 DAMAGE = st.integers(0, 5)  # which file to cut short
+EVENTS = st.lists(STARTS | STARTS.map(dict) | DAMAGE, min_size=1, max_size=4)
 
 
 def trained_saves(folder):
@@ -54,7 +56,7 @@ def start(path, number, event):
 
 def assert_training_is_kept(trained, after, number, event):
     kind, when = event["trouble"] or (None, None)
-    if kind == "error" and when <= event["total"]:
+    if kind == "error" and len(trained) == when:
         trained = trained[:-1]  # that update was not known to be whole
     if kind in (None, *SAVED) and number in trained:
         assert trained in [save[0] for save in after.values()], f"start {number} lost its own training"
@@ -68,9 +70,11 @@ def assert_nothing_is_lost(before, after, path, number, event):
         assert survives or (file == path and ended_a_run), f"start {number} lost {file.name}"
 
 
-@settings(max_examples=100, derandomize=True, deadline=None, database=None)
-@given(st.lists(STARTS | STARTS.map(dict) | DAMAGE, min_size=3, max_size=8))
-def test_the_rule_holds_after_each_event(events):
+@pytest.mark.parametrize("ending", ENDINGS)
+@settings(max_examples=9, derandomize=True, deadline=None, database=None)
+@given(EVENTS, STARTS, st.integers(1, 8), EVENTS)
+def test_the_rule_holds_after_each_event(ending, earlier, struck, step, later):
+    events = [*earlier, {**struck, "total": 12, "trouble": (ending, step)}, *later]
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
         warnings.simplefilter("ignore")
         patch.chdir(folder)
