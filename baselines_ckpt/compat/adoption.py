@@ -30,8 +30,12 @@ adopted = Adopted()
 def check_name(package: str) -> None:
     if not isinstance(package, str) or package.endswith(".py") or not all(map(str.isidentifier, package.split("."))):
         raise CheckpointError(f"cannot adopt {package!r}; name a package as you would import it, such as my_lab")
-    if package.partition(".")[0] in _NEVER_ADOPTED:
+    if not can_adopt(package):
         raise CheckpointError(f"cannot adopt {package}, which the stand-ins are made of; name the code that imports it")
+
+
+def can_adopt(package: str) -> bool:
+    return package.partition(".")[0] not in _NEVER_ADOPTED
 
 
 def is_baselines(module_name: str) -> bool:

@@ -20,6 +20,7 @@ from tensorflow.compat.v2 import Variable
 
 from ..errors import warn
 from . import private_names
+from .lenient_calls import as_numbers_if_mixed
 
 if TYPE_CHECKING:
     from tensorflow.compat.v1 import Session as _Session
@@ -59,7 +60,13 @@ class FastRun(_Session):
             values = self._do_call(self._call_tf_sessionrun, None, arrays, plan.outputs, plan.targets, None)
             return plan.arrange(fetches, values)
 
-        result = super().run(fetches, feed_dict)
+        try:
+            result = super().run(fetches, feed_dict)
+        except ValueError as error:
+            if "inhomogeneous" not in str(error):
+                raise
+            # NumPy 1.18 took a list that mixes numbers and arrays of one element, and so did TensorFlow with it.
+            return super().run(fetches, {tensor: as_numbers_if_mixed(value) for tensor, value in feeds.items()})
         if _is_covered(self.graph, leaves, list(feeds)):
             if len(plans) >= MAX_PLANS:
                 plans.clear()

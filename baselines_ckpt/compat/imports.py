@@ -20,8 +20,9 @@ from .stack import LEGACY
 
 _LIBRARIES = ("tensorflow", "gym", "numpy")
 
-# Still where TensorFlow 1 had them.
-_UNMOVED = ("tensorflow.core", "tensorflow.python.", "tensorflow.tools")
+# Modules with these beginnings are still where old code looks for them, but for the second kind.
+_UNMOVED = ("numpy.", "tensorflow.core", "tensorflow.python.", "tensorflow.tools")
+_MOVED = ("numpy.lib.", "tensorflow.python.keras.")
 
 _IMPORT_OPCODES = (dis.opmap["IMPORT_NAME"], dis.EXTENDED_ARG)
 
@@ -78,11 +79,11 @@ class _Import:
         is_from_c = fromlist == []
         if level or is_from_c or not globals or not _is_redirected(name, globals):
             return self._stock(name, globals, locals, fromlist, level)
-        if name.startswith(("numpy.", *_UNMOVED)):
+        top = stand_in(name.partition(".")[0])
+        if name.startswith(_UNMOVED) and not f"{name}.".startswith(_MOVED):
             found = self._stock(name, globals, locals, fromlist, level)
         else:
             found = _import_from_stand_in(name, fromlist or ())
-        top = stand_in(name.partition(".")[0])
         return found if fromlist else top
 
 

@@ -8,6 +8,7 @@ Only what NumPy would refuse acts differently.
 from __future__ import annotations
 
 import ctypes
+import inspect
 import sys
 from typing import Any, Callable
 
@@ -34,10 +35,14 @@ _METHODS: dict[str, Callable[..., object]] = {
 }
 
 
+def one_element_is_a_number() -> bool:
+    return np.lib.NumpyVersion(np.__version__) < "2.4.0" or inspect.isfunction(np.ndarray.__float__)
+
+
 def restore() -> None:
     """Does nothing on a Python whose classes are laid out otherwise. NumPy's refusals then come with a hint."""
     methods = {name: method for name, method in _METHODS.items() if not hasattr(np.ones(1), name)}
-    if np.lib.NumpyVersion(np.__version__) >= "2.4.0":
+    if not one_element_is_a_number():
         for name in "__complex__", "__float__", "__int__":
             methods[name] = _taking_one_element(getattr(np.ndarray, name))
     if not methods or sys.implementation.name != "cpython":

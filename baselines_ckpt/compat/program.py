@@ -12,17 +12,9 @@ import sys
 from types import ModuleType, TracebackType
 from typing import Callable, Sequence
 
-import numpy as np
-
 from ..errors import CheckpointError
 from . import adoption, hooks, workers
 from .stack import LEGACY
-
-# These come from inside arrays, where no stand-in reaches.
-_NUMPY_REFUSALS = (
-    "only 0-dimensional arrays can be converted to Python scalars",
-    "setting an array element with a sequence.",
-)
 
 
 def prepare(target: str, arguments: Sequence[str], *, is_module: bool, packages: Sequence[str]) -> Callable[[], None]:
@@ -115,10 +107,5 @@ def start_traceback_at_program() -> None:
         if entry is not None:
             traceback = entry.tb_next
         report(kind, error.with_traceback(traceback), traceback)
-        if str(error) in _NUMPY_REFUSALS and tuple(map(int, np.__version__.split(".")[:2])) >= (2, 4):
-            print(
-                "If the array has one element, NumPy took it for a number until 2.4: pip install 'numpy<2.4'",
-                file=sys.stderr,
-            )
 
     sys.excepthook = report_without_our_frames

@@ -93,9 +93,50 @@ def staging():
         return area.get()[0]
 
 
+def block_cells():
+    from tensorflow.contrib.rnn.python.ops import core_rnn_cell
+
+    assert core_rnn_cell.RNNCell is rnn.RNNCell
+    cells = [[rnn.LSTMBlockCell(2, 0.5, 0.2), rnn.GRUCell(3)] for _ in range(2)]
+    return rnn.stack_bidirectional_dynamic_rnn(*cells, given(2, 3, 3), dtype=tf.float32, sequence_length=[3, 2])[0]
+
+
+def private_names():
+    from tensorflow.contrib.framework.python.ops import add_arg_scope
+    from tensorflow.python.framework import ops, tensor_shape
+    from tensorflow.python.layers.normalization import batch_normalization
+    from tensorflow.python.ops import array_ops, control_flow_ops, variable_scope, variables
+    from tensorflow.python.training import training_ops
+    from tensorflow.python.util.nest import is_sequence
+
+    assert is_sequence({}) and not is_sequence("text") and tensor_shape.matrix(1, 2).as_list() == [1, 2]
+    gain = add_arg_scope(lambda: variable_scope.variable([1.0], name="gain"))()
+    assert isinstance(gain, variables.RefVariable) and isinstance(given(1), ops.Tensor)
+    stepped = training_ops.apply_gradient_descent(gain, 0.5, [1.0])
+    rows = array_ops.unstack(batch_normalization(given(2, 3), training=True), 2)
+    return control_flow_ops.cond(tf.constant(True), lambda: array_ops.stack(rows[::-1]) * stepped, lambda: given(2, 3))
+
+
+def private_keras():
+    import tensorflow.python.keras.backend as backend
+    from tensorflow.python.keras import Sequential, optimizers
+    from tensorflow.python.keras.layers import GaussianNoise
+    from tensorflow.python.keras.layers.recurrent import GRU
+    from tensorflow.python.keras.utils.generic_utils import to_list
+
+    assert Sequential is tf.keras.Sequential and GRU is tf.keras.layers.GRU and optimizers.Adam and to_list(1) == [1]
+    return backend.square(GaussianNoise(1.0)(Dense(2)(given(2, 3)), training=False))
+
+
+def mixed_feed():
+    targets = tf.placeholder(tf.float32, [None])
+    return tf.constant(tf.get_default_session().run(targets * 2, {targets: [np.ones(1), 2.0]}))
+
+
 CASES = [
     *(convolutions, batch_norm, reuse, slim_images, slim_batch_norm_of_vectors),
     *(stock_cells, own_cell, keras, framework, distributions, staging),
+    *(block_cells, private_names, private_keras, mixed_feed),
 ]
 
 

@@ -1,6 +1,7 @@
 """`baselines-ckpt exec` runs a program as `python` does, with the libraries of 2018."""
 
 import json
+import multiprocessing
 import signal
 import subprocess
 import sys
@@ -158,6 +159,31 @@ def test_an_array_of_one_element_is_a_number_and_has_its_old_methods(write, run)
         """,
     )
     run("train.py")
+
+
+@current_stack
+def test_a_hint_follows_the_traceback_in_every_kind_of_worker(write, run):
+    write("site-packages/library.py", "import numpy\ndef fail():\n    numpy.float")
+    write(
+        "train.py",
+        """
+        import multiprocessing, subprocess, sys, threading
+        from library import fail
+
+        if __name__ == "__main__":
+            if not sys.argv[1:]:
+                subprocess.call([sys.executable, sys.argv[0], "child"])
+                kinds = [multiprocessing.get_context(each).Process for each in multiprocessing.get_all_start_methods()]
+                for kind in [*kinds, threading.Thread]:
+                    worker = kind(target=fail)
+                    worker.start()
+                    worker.join()
+            fail()
+        """,
+    )
+    reports = run("train.py", check=False).stderr.split("Traceback")[1:]
+    assert len(reports) == len(multiprocessing.get_all_start_methods()) + 3
+    assert all(report.count("add --adopt library\n") == 1 for report in reports)
 
 
 OWN_LOOP = """

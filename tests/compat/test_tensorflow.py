@@ -41,11 +41,12 @@ def as_baselines(code):
 @pytest.mark.parametrize(
     "code, error, message",
     [
-        ("import tensorflow as tf; tf.contrib.rnn.LSTMBlockCell", AttributeError, "LSTMBlockCell .* use .*LSTMCell"),
+        ("import tensorflow as tf; tf.contrib.rnn.ConvLSTMCell", AttributeError, "ConvLSTMCell .* use .*LSTM2D"),
         ("import tensorflow as tf; tf.contrib.opt.LazyAdamOptimizer", AttributeError, "tf.contrib.opt .* tf.train"),
         ("from tensorflow.contrib.rnn import GRUBlockCell", ImportError, "use tf.nn.rnn_cell.GRUCell"),
         ("import tensorflow.contrib.seq2seq", ModuleNotFoundError, "tf.contrib.seq2seq .* use tf.nn.raw_rnn"),
         ("from tensorflow.examples.tutorials import mnist", ModuleNotFoundError, "use tf.keras.datasets"),
+        ("import tensorflow.python.keras.layer", ModuleNotFoundError, "tf.python.keras.layer is not available"),
         ("import tensorflow as tf; tf.layers.dence", AttributeError, "tf.layers.dence is not available"),
     ],
 )

@@ -1,4 +1,4 @@
-"""`tensorflow.python`, whose `pywrap_tensorflow` has lost the classes that old code took from it."""
+"""`tensorflow.python`, which has lost much that old code took from it."""
 
 import importlib
 from types import ModuleType, SimpleNamespace
@@ -6,6 +6,10 @@ from types import ModuleType, SimpleNamespace
 import tensorflow.compat.v1 as tf
 
 from .. import private_names
+from . import private_keras, private_modules
+
+private_modules.restore()
+keras = private_keras.module()
 
 
 def _events_writer(path: bytes) -> object:

@@ -20,7 +20,6 @@ _SUCCESSORS = {
     "tf.contrib.rnn.Conv2DLSTMCell": "tf.keras.layers.ConvLSTM2D",
     "tf.contrib.rnn.ConvLSTMCell": "tf.keras.layers.ConvLSTM2D",
     "tf.contrib.rnn.GRUBlockCell": "tf.nn.rnn_cell.GRUCell",
-    "tf.contrib.rnn.LSTMBlockCell": "tf.nn.rnn_cell.LSTMCell, which has the same variables",
     "tf.contrib.rnn.LayerNormBasicLSTMCell": "lnlstm from baselines.a2c.utils",
     "tf.contrib.seq2seq": "tf.nn.raw_rnn or tf.nn.dynamic_rnn",
     "tf.contrib.signal": "tf.signal",
