@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import logging
 import os
-from typing import NamedTuple
 
 from ..errors import CheckpointError, NoWeights, abridged, warn
 from ..storage import files
@@ -21,13 +20,6 @@ from .tf_checkpoint import DATA, INDEX, MEMBER, META, state_file, v1
 NAME_IN_FOLDER = "model"
 _MAX_LISTED = 8
 _MAX_FOLDERS_SEARCHED = 20  # for a hint
-
-
-class _Matches(NamedTuple):
-    """The saves that have the very name that was typed, and those that answer to it in some other way."""
-
-    exact: list[str]
-    others: list[str]
 
 
 def shown(file: str) -> str:
@@ -96,18 +88,19 @@ def _looks_like_a_save(file: str) -> bool:
     return v1.first_shard(file) == file
 
 
-def _matches(path: str) -> _Matches:
+def _matches(path: str) -> tuple[list[str], list[str]]:
+    """The saves that have the very name that was typed, and those that answer to it in some other way."""
     if state_file.is_one(path):
-        return _Matches(_named_by_state_file(path) or _only_save(os.path.dirname(path)), [])
+        return _named_by_state_file(path) or _only_save(os.path.dirname(path)), []
 
     member = MEMBER.fullmatch(path)
     if member:
         prefix = member["prefix"]
         if files.is_file(prefix + INDEX):
-            return _Matches([prefix + INDEX], [])
+            return [prefix + INDEX], []
         if files.is_file(path) and registry.recognise(Source.at(path)) is None:
             # The .meta of a V1 checkpoint, or a member that has lost its index.
-            return _Matches(_existing(prefix) or v1.sharded_at(prefix), [])
+            return _existing(prefix) or v1.sharded_at(prefix), []
 
     exact = _existing(path, path + INDEX)
     others = _with_our_suffixes(path)
@@ -122,7 +115,7 @@ def _matches(path: str) -> _Matches:
                 others = _only_save(path)
     if not exact and not others:
         others = v1.sharded_at(path)  # last, as it lists the folder
-    return _Matches(exact, others)
+    return exact, others
 
 
 def _named_in_folder(folder: str) -> list[str]:

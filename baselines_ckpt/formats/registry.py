@@ -69,7 +69,7 @@ FORMATS = [
     ),
     Format("torch", torch.recognises, torch.read, one_file(torch.encode), (".pt", ".pth"), extra="torch"),
     Format("npz", npz.recognises, npz.read, one_file(npz.encode), (".npz",)),
-    Format("stable-baselines3", lambda source: source.is_zip_of("policy.pth", ".pth", "data"), stable_baselines3.read),
+    Format("stable-baselines3", stable_baselines3.recognises, stable_baselines3.read),
     Format("stable-baselines", stable_baselines.recognises, stable_baselines.read),
     Format("joblib", pickles.recognises, pickles.read, one_file(pickles.encode), (".joblib",)),
 ]
@@ -82,14 +82,8 @@ WRITABLE = {format.name: format.suffixes[0] for format in _DEFAULT_FIRST if form
 
 
 def recognise(source: Source) -> Format | None:
-    for format in FORMATS:
-        if format.recognises(source):
-            return format
-    return None
+    return next((format for format in FORMATS if format.recognises(source)), None)
 
 
 def with_suffix(suffix: str) -> Format | None:
-    for format in FORMATS:
-        if suffix.lower() in format.suffixes:
-            return format
-    return None
+    return next((format for format in FORMATS if suffix.lower() in format.suffixes), None)

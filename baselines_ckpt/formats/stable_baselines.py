@@ -30,19 +30,18 @@ def read(source: Source) -> Checkpoint:
     arrays = {name: npy.decode(parameters[name + ".npy"]) for name in dict.fromkeys(names)}
 
     try:
-        settings, pickled_policy = _settings(members["data"])
+        stored = json.loads(bytes(members["data"]))
+        settings = {key: unpickled(value) for key, value in stored.items()}
     except (CheckpointError, *buffers.PARSE_ERRORS):  # the weights are still worth having
         return stable_baselines.attach(Checkpoint(arrays, left_out=["data"]), {}, b"")
-    return stable_baselines.attach(Checkpoint(arrays), settings, pickled_policy)
+    return stable_baselines.attach(Checkpoint(arrays), settings, _pickle_in(stored.get("policy")) or b"")
 
 
-def _settings(content: memoryview) -> tuple[dict[str, object], bytes]:
-    """The settings as a ``.pkl`` would have them, and the pickle of the policy's class."""
-    settings = json.loads(bytes(content))
-    pickles = {}
-    for key, value in settings.items():
-        if isinstance(value, dict) and _PICKLED in value:
-            pickles[key] = base64.b64decode(value[_PICKLED])
-    for key, pickled in pickles.items():
-        settings[key] = unpickle.loads(pickled)
-    return settings, pickles.get("policy", b"")
+def _pickle_in(setting: object) -> bytes | None:
+    """The pickle that stands for a setting which JSON cannot hold. Stable-Baselines3 has kept this form."""
+    return base64.b64decode(setting[_PICKLED]) if isinstance(setting, dict) and _PICKLED in setting else None
+
+
+def unpickled(setting: object) -> object:
+    pickled = _pickle_in(setting)
+    return setting if pickled is None else unpickle.loads(pickled)

@@ -7,23 +7,21 @@ and ``hyperparameters``. Values are written as for stable-baselines 2.
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import json
 from typing import Any, Mapping
 
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
-from ..storage import files
 from .parts import archive
 from .parts.buffers import PARSE_ERRORS
 from .parts.source import Source
-from .pickles import unpickle
-from .pickles.stable_baselines import plain_setting, plain_space
+from .pickles import saved_spaces
+from .pickles.stable_baselines import plain_setting
+from .stable_baselines import unpickled
 from .torch import file as torch_file
 
 _POLICY = "policy.pth"
-_PICKLED = ":serialized:"
 # A save does not name its algorithm, but each has a hyperparameter that those after it in this list lack.
 _ALGORITHMS = [
     ("cg_max_steps", "trpo"),
@@ -38,8 +36,7 @@ _ALGORITHMS = [
 
 
 def recognises(source: Source) -> bool:
-    """A zip ends with the list of its members, of which this one has at most eight."""
-    return archive.is_zip(source.head) and _POLICY.encode() in files.tail(source.path, 1024)
+    return source.is_zip_of(_POLICY, ".pth", "data")
 
 
 def read(source: Source) -> Checkpoint:
@@ -54,9 +51,8 @@ def read(source: Source) -> Checkpoint:
             # Optimizers, and SAC's entropy coefficient. An untrained model has no tensors in them.
             scope = "" if name == "pytorch_variables.pth" else f"optimizer/{name.partition('.')[0]}/"
             try:
-                arrays.update(
-                    {scope + key: array for key, array in torch_file.decode(members[name], len(data)).items()}
-                )
+                tensors = torch_file.decode(members[name], len(data))
+                arrays.update({scope + key: array for key, array in tensors.items()})
             except CheckpointError:
                 left_out.append(name)
 
@@ -72,13 +68,10 @@ def _metadata(data: Mapping[str, Any]) -> dict[str, object]:
     settings["hyperparameters"] = {name: value for name, value in data.items() if type(value) in (int, float)}
     for name in ("policy_class", "policy_kwargs", "observation_space", "action_space"):
         with contextlib.suppress(CheckpointError, *PARSE_ERRORS):
-            value = data[name]
-            if _PICKLED in value:
-                value = unpickle.loads(base64.b64decode(value[_PICKLED]))
-            settings[name] = plain_space(value) if name.endswith("space") else plain_setting(value)
+            value = unpickled(data[name])
+            settings[name] = saved_spaces.to_json(value) if name.endswith("space") else plain_setting(value)
 
-    algorithms = [algorithm for hyperparameter, algorithm in _ALGORITHMS if hyperparameter in data]
-    algorithm = algorithms[0] if algorithms else None
+    algorithm = next((name for hyperparameter, name in _ALGORITHMS if hyperparameter in data), None)
     if algorithm == "td3" and data["policy_delay"] == 1:
         algorithm = "ddpg"
     return {"algorithm": algorithm, "step": data.get("num_timesteps"), "stable_baselines3": settings}

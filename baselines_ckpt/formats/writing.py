@@ -30,21 +30,6 @@ class Destination(NamedTuple):
         return self.path + registry.BY_NAME[self.format].marker
 
 
-def owner_of(file: str) -> Destination | None:
-    """The save that a file belongs to, going by its name alone. None unless that has the suffix which we add.
-
-    >>> owner_of("runs/m.ckpt.meta")
-    Destination(path='runs/m.ckpt', format='ckpt')
-    """
-    member = tf_checkpoint.MEMBER.fullmatch(file)
-    path = member["prefix"] if member else file
-    for name, suffix in WRITABLE.items():
-        has_members = bool(registry.BY_NAME[name].marker)
-        if path.endswith(suffix) and has_members == bool(member):
-            return Destination(path, name)
-    return None
-
-
 def configure(save_format: str | None = None) -> None:
     """Set the format of every later save whose call names none. None goes back to BASELINES_CKPT_SAVE_FORMAT.
 
@@ -101,13 +86,15 @@ def overrules_default(path: PathLike, format: str | None) -> bool:
     if _requested_format(format):
         return True
     by_suffix = _suffix_format(files.expanded(path))
-    if by_suffix is None:
-        return False
+    return by_suffix is not None and _missing_library(by_suffix) is None
+
+
+def _missing_library(format: str) -> CheckpointError | None:
     try:
-        registry.BY_NAME[by_suffix].require_extra()
-    except CheckpointError:
-        return False
-    return True
+        registry.BY_NAME[format].require_extra()
+    except CheckpointError as error:
+        return error
+    return None
 
 
 def _requested_format(format: str | None) -> str | None:
@@ -129,8 +116,12 @@ def destination(path: PathLike, format: str | None = None, default: str | None =
     """
     typed = files.expanded(path)
     requested, by_suffix = _requested_format(format), _suffix_format(typed)
-    if default and by_suffix and not requested and not files.is_folder(typed):
-        by_suffix = _unless_library_is_missing(by_suffix, typed, default)
+    if default and by_suffix and by_suffix != default and not requested and not files.is_folder(typed):
+        # Stock Baselines takes any name, so a script that saves to model.pth must not lose its training.
+        missing = _missing_library(by_suffix)
+        if missing:
+            warn(f"saving {typed} as {default}, whatever its name says, because {missing}")
+            by_suffix = None
     chosen = requested or by_suffix
     format_name = chosen or default or registry.DEFAULT
 
@@ -147,18 +138,6 @@ def destination(path: PathLike, format: str | None = None, default: str | None =
             f"{name} as {format_name}; pass format={by_suffix!r} (--to, --save_format) to follow the name"
         )
     return Destination(name, format_name)
-
-
-def _unless_library_is_missing(format: str, path: str, default: str) -> str | None:
-    """Stock Baselines takes any name, so a script that saves to ``model.pth`` must not lose its training."""
-    if format == default:
-        return format
-    try:
-        registry.BY_NAME[format].require_extra()
-    except CheckpointError as error:
-        warn(f"saving {path} as {default}, whatever its name says, because {error}")
-        return None
-    return format
 
 
 def check_writable(target: Destination) -> None:

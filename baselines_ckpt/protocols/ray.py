@@ -35,11 +35,6 @@ class Policy(Protocol):
     def set_weights(self, weights: Weights) -> None: ...
 
 
-class RolloutWorker(Protocol):
-    policy_map: Mapping[str, Policy]
-    filters: Mapping[str, object]
-
-
 # The new API stack
 
 
@@ -66,11 +61,15 @@ class MeanStdConnector(Protocol):
     def set_state(self, state: Mapping[str, object]) -> None: ...
 
 
-class EnvRunner(Protocol):
+class Runner(Protocol):
     _env_to_module: ConnectorPipeline
     _weights_seq_no: int
 
     def set_state(self, state: Mapping[str, object]) -> None: ...
+
+    # On the old stack, where it is a RolloutWorker
+    policy_map: Mapping[str, Policy]
+    filters: Mapping[str, object]
 
 
 class Learner(Protocol):
@@ -95,12 +94,12 @@ class LearnerGroup(Protocol):
 # Algorithms
 
 
-class RunnerGroup(Protocol[_T_co]):
-    def foreach_env_runner(self, func: Callable[[_T_co], None]) -> object: ...
+class RunnerGroup(Protocol):
+    def foreach_env_runner(self, func: Callable[[Runner], None]) -> object: ...
 
     # In Ray 2.6
-    def foreach_worker(self, func: Callable[[_T_co], None]) -> object: ...
-    def local_worker(self) -> _T_co: ...
+    def foreach_worker(self, func: Callable[[Runner], None]) -> object: ...
+    def local_worker(self) -> Runner: ...
 
 
 class AlgorithmConfig(Protocol):
@@ -126,32 +125,14 @@ class Trainable(Protocol):
     def is_actor(self) -> bool: ...
 
 
-class Algorithm(Trainable, Protocol[_T]):
-    """The type argument is that of its runners: RolloutWorker on the old stack, and EnvRunner on the new."""
-
+class Algorithm(Trainable, Protocol):
     config: AlgorithmConfig
-    env_runner_group: RunnerGroup[_T] | None
-    eval_env_runner_group: RunnerGroup[_T] | None
+    env_runner: Runner | None  # the one in this process
+    env_runner_group: RunnerGroup | None
+    eval_env_runner_group: RunnerGroup | None
+    learner_group: LearnerGroup  # on the old stack, nearly always None
+    env_to_module_connector: ConnectorPipeline | None  # on the new stack
 
-    # Ray 2.6's names for those two groups
-    workers: RunnerGroup[_T]
-    evaluation_workers: RunnerGroup[_T] | None
-
-    @property
-    def env_runner(self) -> _T | None:
-        """The runner in this process, if there is one."""
-
-    @property
-    def learner_group(self) -> LearnerGroup | None: ...
-
-
-class OldStackAlgorithm(Algorithm[RolloutWorker], Protocol):
-    @property
-    def env_runner(self) -> RolloutWorker: ...
-
-
-class NewStackAlgorithm(Algorithm[EnvRunner], Protocol):
-    env_to_module_connector: ConnectorPipeline | None
-
-    @property
-    def learner_group(self) -> LearnerGroup: ...
+    # Ray 2.6's names for the two groups
+    workers: RunnerGroup
+    evaluation_workers: RunnerGroup | None

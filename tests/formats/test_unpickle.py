@@ -16,7 +16,8 @@ from hypothesis.extra import numpy as arrays
 
 from baselines_ckpt import CheckpointError
 from baselines_ckpt.formats.pickles import unpickle
-from baselines_ckpt.formats.pickles.unpickle import Inert, loads
+from baselines_ckpt.formats.pickles.inert import Inert, is_refused_array
+from baselines_ckpt.formats.pickles.unpickle import loads
 
 from ..support import assert_same, python
 
@@ -175,7 +176,7 @@ def test_no_code_runs_and_arrays_of_other_things_stay_inert(write, tmp_path):
     ]
     found = loads(write([trap, *hiding_places, WEIGHTS]))
     assert isinstance(found[0], Inert) and not list(tmp_path.iterdir())
-    assert all(map(unpickle.is_refused_array, found[1:-1]))
+    assert all(map(is_refused_array, found[1:-1]))
     assert_same(found[-1], WEIGHTS)
 
 

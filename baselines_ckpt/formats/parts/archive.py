@@ -76,40 +76,35 @@ def _as_saved(members: dict[str, _Value]) -> dict[str, _Value]:
     return own
 
 
-def members(data: bytes | memoryview, stored_size: int, only: str | None = None) -> dict[str, memoryview]:
+def members(
+    data: bytes | memoryview, stored_size: int, only: str | None = None, copy: bool = True
+) -> dict[str, memoryview]:
     """``stored_size`` is that of the file on disk, which sets the limit however deep this archive lies in it."""
-    found = _each(data, stored_size, _content, only)
+    try:
+        with zipfile.ZipFile(_File(len(data), lambda start, end: bytes(data[start:end]))) as archive:
+            entries = archive.infolist()
+            limits.check_size(sum(entry.file_size for entry in entries), stored_size)
+            found = {}
+            for entry in entries:
+                if only in (None, entry.filename):
+                    in_place = not copy and entry.compress_type == zipfile.ZIP_STORED
+                    found[entry.filename] = _view(memoryview(data), entry) if in_place else _content(archive, entry)
+    except _DAMAGE as error:
+        raise CheckpointError(f"its zip is damaged or cut short ({str(error)[:80]!a}); use another copy") from error
     return {name: content for name, content in found.items() if not is_twin(name, content)}
 
 
 def views(data: memoryview, stored_size: int) -> dict[str, memoryview]:
     """As ``members``, but those that are not compressed are views of ``data``, and a common folder is dropped."""
-
-    def view(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> memoryview:
-        if entry.compress_type != zipfile.ZIP_STORED:
-            return _content(archive, entry)
-        name_length, extra_length = struct.unpack_from("<HH", data, entry.header_offset + _NAME_LENGTH_AT)
-        content = data[entry.header_offset + _NAME_AT + name_length + extra_length :][: entry.file_size]
-        # torch can be told to leave the checksums at 0.
-        buffers.verify(entry.CRC in (0, zlib.crc32(content)) and len(content) == entry.file_size, repr(entry.filename))
-        return content
-
-    return _as_saved(_each(data, stored_size, view, None))
+    return _as_saved(members(data, stored_size, copy=False))
 
 
-def _each(
-    data: bytes | memoryview,
-    stored_size: int,
-    content: Callable[[zipfile.ZipFile, zipfile.ZipInfo], memoryview],
-    only: str | None,
-) -> dict[str, memoryview]:
-    try:
-        with zipfile.ZipFile(_File(len(data), lambda start, end: bytes(data[start:end]))) as archive:
-            entries = archive.infolist()
-            limits.check_size(sum(entry.file_size for entry in entries), stored_size)
-            return {entry.filename: content(archive, entry) for entry in entries if only in (None, entry.filename)}
-    except _DAMAGE as error:
-        raise CheckpointError(f"its zip is damaged or cut short ({str(error)[:80]!a}); use another copy") from error
+def _view(data: memoryview, entry: zipfile.ZipInfo) -> memoryview:
+    name_length, extra_length = struct.unpack_from("<HH", data, entry.header_offset + _NAME_LENGTH_AT)
+    content = data[entry.header_offset + _NAME_AT + name_length + extra_length :][: entry.file_size]
+    # torch can be told to leave the checksums at 0.
+    buffers.verify(entry.CRC in (0, zlib.crc32(content)) and len(content) == entry.file_size, repr(entry.filename))
+    return content
 
 
 def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> memoryview:

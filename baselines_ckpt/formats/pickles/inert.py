@@ -35,6 +35,11 @@ class Inert:
         return f"<inert {self.module[:80]}.{self.name[:80]}>"
 
 
+def attributes_of(value: object) -> dict[Any, Any]:
+    """Those of a pickled object. Any other value has none."""
+    return value.state if isinstance(value, Inert) and isinstance(value.state, dict) else {}
+
+
 def refused_array(shape: object, dtype: object) -> Inert:
     """The stand-in for an array of something other than numbers."""
     return Inert("numpy", "ndarray", (shape, dtype))

@@ -11,23 +11,23 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
-from .inert import Inert
+from .inert import attributes_of
 
 _NAMES = {"mean": "mean", "var": "std", "count": "count"}
 
 
 def holds_statistics(top: object) -> bool:
     """Whether a pickle's content is a RunningMeanStd or a VecNormalize. Forks move and subclass both."""
-    return _is_running_mean_std(top) or _attributes(top).keys() >= {"obs_rms", "clip_obs"}
+    return _is_running_mean_std(top) or attributes_of(top).keys() >= {"obs_rms", "clip_obs"}
 
 
 def read(top: object) -> Checkpoint:
     if _is_running_mean_std(top):
         # Nothing but the file's name tells the two apart, and that can change. Returns are single numbers.
-        is_of_returns = _array(_attributes(top)["mean"]).ndim == 0
+        is_of_returns = _array(attributes_of(top)["mean"]).ndim == 0
         weights = Checkpoint(_arrays(top, "ret_rms/" if is_of_returns else "ob_rms/"))
     else:
-        weights = _vec_normalize(_attributes(top))
+        weights = _vec_normalize(attributes_of(top))
     weights.format = weights.writer = "stable-baselines"
     return weights
 
@@ -49,15 +49,11 @@ def _vec_normalize(attributes: dict[str, object]) -> Checkpoint:
 
 
 def _is_running_mean_std(value: object) -> bool:
-    return _attributes(value).keys() >= _NAMES.keys()
-
-
-def _attributes(value: object) -> dict[str, object]:
-    return value.state if isinstance(value, Inert) and isinstance(value.state, dict) else {}
+    return attributes_of(value).keys() >= _NAMES.keys()
 
 
 def _arrays(running_mean_std: object, scope: str) -> dict[str, np.ndarray]:
-    attributes = _attributes(running_mean_std)
+    attributes = attributes_of(running_mean_std)
     return {scope + name: _array(attributes[attribute]) for attribute, name in _NAMES.items()}
 
 

@@ -20,9 +20,9 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from ... import spaces
 from ...checkpoint import Checkpoint
 from ..parts.buffers import PARSE_ERRORS
+from . import saved_spaces
 from .inert import Inert
 
 # A save does not name its algorithm, but each has a hyperparameter that those after it in this list lack.
@@ -51,11 +51,11 @@ _MAX_TEXT = 1000
 def attach(weights: Checkpoint, data: Mapping[Any, object], pickled_policy: bytes | memoryview) -> Checkpoint:
     """Label the weights, and give them the settings in ``data``. ``pickled_policy`` has the policy's class in it."""
     weights.format = weights.writer = "stable-baselines"
-    algorithms = [algorithm for hyperparameter, algorithm in _ALGORITHMS if hyperparameter in data]
-    if not algorithms:
+    algorithm = next((name for hyperparameter, name in _ALGORITHMS if hyperparameter in data), None)
+    if algorithm is None:
         return weights
 
-    settings: dict[str, object] = {"algorithm": algorithms[0], "policy": _policy(data.get("policy"), pickled_policy)}
+    settings: dict[str, object] = {"algorithm": algorithm, "policy": _policy(data.get("policy"), pickled_policy)}
     hyperparameters = {}
     for key, value in {"policy_kwargs": {}, **data}.items():  # early releases had no policy_kwargs
         if not isinstance(key, str) or key.startswith("_") or key == "policy":
@@ -63,13 +63,13 @@ def attach(weights: Checkpoint, data: Mapping[Any, object], pickled_policy: byte
         # The weights are worth reading whatever lies beside them, so an entry that makes no sense is only left out.
         with contextlib.suppress(*PARSE_ERRORS):
             if key in _SPACES:
-                settings[_SPACES[key]] = plain_space(value)
+                settings[_SPACES[key]] = saved_spaces.to_json(value)
             elif key == "policy_kwargs":
                 settings[key] = plain_setting({} if value is None else value)
             else:
                 hyperparameters[key] = _Plain().of(_without_constant_schedule(value))
     settings["hyperparameters"] = hyperparameters
-    weights.metadata["algorithm"] = "her" if "her_obs_space" in data else algorithms[0]
+    weights.metadata["algorithm"] = "her" if "her_obs_space" in data else algorithm
     weights.metadata["stable_baselines"] = settings
     return weights
 
@@ -115,14 +115,6 @@ def _without_constant_schedule(value: Any) -> object:
         if function["qualname"] == "constfn.<locals>.func":
             return function["closure_values"][0]
     return value
-
-
-def plain_space(space: Any) -> dict[str, object]:
-    """The stand-in for a pickled space, as JSON. A Dict keeps the order of its parts."""
-    if "spaces" not in space.state:
-        return spaces.to_json(spaces.from_attributes(space.name, space.state))
-    parts = {str(name): spaces.from_attributes(part.name, part.state) for name, part in space.state["spaces"].items()}
-    return spaces.to_json(spaces.Dict(parts))
 
 
 class _Plain:

@@ -21,11 +21,8 @@ from typing import Any
 from ...errors import CheckpointError
 from ..parts.buffers import PARSE_ERRORS
 from ..parts.compression import decompressed, is_compressed
-from .inert import BYTES, Inert, is_refused_array
 from .machine import Machine
 from .opcodes import HANDLERS
-
-__all__ = ["BYTES", "Inert", "is_pickle", "is_refused_array", "loads", "loads_unpacked", "starts_a_pickle"]
 
 # Protocols 2 to 5 announce themselves. The older two are told by how they open a dict, a list or a global.
 _PICKLE_START = re.compile(rb"\x80[\x02-\x05]|\(*(?:\([dl]p\d+\n|[\]}]q[\x00\x01]|c[\w.]+\n[\w.]+\n[pq])")

@@ -13,7 +13,7 @@ from ..parts import archive, compression, record
 from ..parts.source import Source
 from ..tf_checkpoint import INDEX, v1, v2
 from . import joblib, nested, running_statistics, stable_baselines, unpickle
-from .inert import BYTES, Inert, is_refused_array
+from .inert import BYTES, Inert, attributes_of, is_refused_array
 
 # What her's actions depend on, besides its weights.
 _HER_SETTINGS = ("max_u", "clip_obs", "norm_clip", "relative_goals")
@@ -50,10 +50,11 @@ def _weights_in(data: memoryview, path: str) -> Checkpoint:
             return stable_baselines.attach(_arrays(second), first, data)
     if running_statistics.holds_statistics(top):
         return running_statistics.read(top)
-    if isinstance(top, Inert) and isinstance(top.state, dict) and isinstance(top.state.get("tf"), list):
-        weights = _arrays(top.state["tf"])
+    agent = attributes_of(top)
+    if isinstance(agent.get("tf"), list):
+        weights = _arrays(agent["tf"])
         weights.metadata["algorithm"] = "her"
-        settings = {name: top.state[name] for name in _HER_SETTINGS if isinstance(top.state.get(name), (int, float))}
+        settings = {name: agent[name] for name in _HER_SETTINGS if isinstance(agent.get(name), (int, float))}
         if settings:  # JSON has no infinity
             weights.metadata["her"] = {name: min(value, _LARGEST_FLOAT32) for name, value in settings.items()}
         return _labelled(weights, "her", "her's DDPG")

@@ -3,8 +3,7 @@
 layout, state_files    where RLlib puts its files, and how to open one
 weights, configs       where in them a policy's weights are, and where its config and its spaces
 observation_filter     how a filter's statistics become arrays
-settings, spaces       how a config and a space become JSON
-objects                one view of live objects, serialised ones and pickled ones
+settings               how a config becomes JSON
 """
 
 from .layout import claims, recognises

@@ -13,8 +13,9 @@ from typing import Any, Mapping
 from ...errors import CheckpointError
 from ...storage import files
 from ..parts.buffers import PARSE_ERRORS
+from ..pickles import saved_objects
 from ..pickles.inert import Inert
-from . import layout, objects, settings, state_files
+from . import layout, settings, state_files
 from .settings import Settings
 
 _UNREADABLE = (CheckpointError, OSError, *PARSE_ERRORS)
@@ -47,7 +48,7 @@ def of_module_folder(folder: str) -> Settings:
 def of_single_file(file: str, worker: Mapping[str, Any], policy_id: object) -> Settings:
     """Later releases put the spaces in the worker's state. Tune puts the config in the trial's folder."""
     with contextlib.suppress(*_UNREADABLE):
-        config = objects.attributes(worker.get("policy_config")) or _trial_config(file)
+        config = saved_objects.attributes(worker.get("policy_config")) or _trial_config(file)
         specs = worker.get("policy_specs") or config.get("multiagent", {}).get("policies")
         spec = specs.get(policy_id) if isinstance(specs, dict) else None
         if not isinstance(spec, (Inert, dict, tuple)):  # params.json has its repr
@@ -63,7 +64,7 @@ def _spec_fields(spec: Any) -> tuple[object, object, object, object]:
     if isinstance(spec, Inert) and spec.args:
         spec = spec.args
     if not isinstance(spec, tuple):
-        spec = [objects.attributes(spec).get(field) for field in _SPEC_FIELDS]
+        spec = [saved_objects.attributes(spec).get(field) for field in _SPEC_FIELDS]
     policy_class, observation_space, action_space, config = spec
     return policy_class, observation_space, action_space, config
 
@@ -71,9 +72,9 @@ def _spec_fields(spec: Any) -> tuple[object, object, object, object]:
 def _trial_config(file: str) -> Mapping[str, Any]:
     for folder in (dirname(file), dirname(dirname(file))):
         with contextlib.suppress(*_UNREADABLE):
-            return objects.attributes(state_files.load(files.join(folder, "params.pkl")))
+            return saved_objects.attributes(state_files.load(files.join(folder, "params.pkl")))
         with contextlib.suppress(*_UNREADABLE):
-            return objects.attributes(json.loads(bytes(files.read(files.join(folder, "params.json")))))
+            return saved_objects.attributes(json.loads(bytes(files.read(files.join(folder, "params.json")))))
     return {}
 
 

@@ -10,8 +10,8 @@ from typing import Any, Collection, Iterator, Mapping, Sequence, TypeVar
 
 import numpy as np
 
-from ..pickles.inert import Inert
-from . import objects
+from ..pickles import saved_objects
+from ..pickles.inert import attributes_of
 
 SCOPE = "observation_filter"
 #: Our name for each array, its dtype, and the attributes of RunningStat that have held it, newest first.
@@ -48,25 +48,18 @@ def arrays(statistics: Mapping[str, Sequence[Mapping[str, object]]]) -> dict[str
     for scope, states in statistics.items():
         for part, state in zip(part_scopes(scope, len(states)), states):
             for name, dtype, attributes in FIELDS:
-                found[f"{part}/{name}"] = np.array(objects.array(_first_present(state, attributes)), dtype)
+                found[f"{part}/{name}"] = np.array(saved_objects.array(_first_present(state, attributes)), dtype)
     return found
 
 
 def _first_present(state: Mapping[str, object], attributes: Sequence[str]) -> object:
-    for attribute in attributes:
-        if attribute in state:
-            return state[attribute]
-    return None
+    return next((state[attribute] for attribute in attributes if attribute in state), None)
 
 
 def unpickled(stand_in: object) -> dict[str, np.ndarray]:
     """The arrays of a filter that was pickled as an object. A NoFilter has none."""
-    if not isinstance(stand_in, Inert) or not isinstance(stand_in.state, dict):
-        return {}
-    nest = _first_present(stand_in.state, ("running_stats", "rs"))
-    if nest is None:
-        return {}
-    return arrays({SCOPE: [part.state for part in _leaves(nest)]})
+    nest = _first_present(attributes_of(stand_in), ("running_stats", "rs"))
+    return {} if nest is None else arrays({SCOPE: [part.state for part in _leaves(nest)]})
 
 
 def _leaves(nest: Any) -> Iterator[Any]:

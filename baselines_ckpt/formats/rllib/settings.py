@@ -11,7 +11,7 @@ from typing import Any, Dict, Iterable, Mapping
 
 import numpy as np
 
-from . import objects, spaces
+from ..pickles import saved_objects, saved_spaces
 
 KEY = "rllib"
 Settings = Dict[str, object]
@@ -59,58 +59,58 @@ _MAX_LIST_DEPTH = 3  # that of conv_filters
 def of_policy(policy_class: object, observation_space: object, action_space: object, config: object) -> Settings:
     """For a policy of the old API stack. Early checkpoints have None for some of these."""
     settings = {**_algorithm(policy_class), **of_config(config), **_spaces(observation_space, action_space)}
-    if objects.attributes(config):
+    if saved_objects.attributes(config):
         settings["has_config"] = True
     return settings
 
 
 def of_config(config: object) -> Settings:
     """For a config of the old API stack, or the changes that one policy makes to it."""
-    entries = objects.attributes(config)
+    entries = saved_objects.attributes(config)
     settings = _chosen(entries, _OF_ENV + _OF_Q_HEAD + _OF_POLICY)
     for model in ("model", "policy_model", "policy_model_config"):  # the last two are SAC's changes to the first
-        settings.update(_chosen(objects.attributes(entries.get(model)), _OF_MODEL))
+        settings.update(_chosen(saved_objects.attributes(entries.get(model)), _OF_MODEL))
     return settings
 
 
 def of_module(module_class: object, args: tuple[object, ...], kwargs: Mapping[str, object]) -> Settings:
     """For an RLModule, from the arguments that it was made with."""
     if "model_config" in kwargs:
-        model = _chosen(objects.attributes(kwargs["model_config"]), _OF_MODEL + _OF_Q_HEAD)
+        model = _chosen(saved_objects.attributes(kwargs["model_config"]), _OF_MODEL + _OF_Q_HEAD)
         model.pop("post_fcnet_activation", None)  # ignored since it became head_fcnet_activation
     else:  # before Ray 2.38 there was one argument, which held the others
-        kwargs = objects.attributes(args[0] if args else kwargs.get("config"))
-        model = _chosen(objects.attributes(kwargs.get("model_config_dict")), _OF_MODEL + _OF_Q_HEAD)
+        kwargs = saved_objects.attributes(args[0] if args else kwargs.get("config"))
+        model = _chosen(saved_objects.attributes(kwargs.get("model_config_dict")), _OF_MODEL + _OF_Q_HEAD)
 
     settings = {**_algorithm(module_class), **model, "has_config": True}
     settings.update(_spaces(kwargs.get("observation_space"), kwargs.get("action_space")))
     for part in (kwargs.get("catalog_class"), module_class):
-        if part is not None and not objects.full_name(part).startswith("ray.rllib.algorithms."):
-            settings["custom_model"] = objects.short_name(part)
+        if part is not None and not saved_objects.full_name(part).startswith("ray.rllib.algorithms."):
+            settings["custom_model"] = saved_objects.short_name(part)
     return settings
 
 
 def of_algorithm(algorithm_class: object, config: object) -> Settings:
     """On the new API stack, what a module does not know. IMPALA, for one, uses PPO's module."""
-    settings = _chosen(objects.attributes(config), _OF_ENV)
-    if objects.full_name(algorithm_class).startswith("ray.rllib.algorithms."):
-        settings["algorithm"] = objects.short_name(algorithm_class)
+    settings = _chosen(saved_objects.attributes(config), _OF_ENV)
+    if saved_objects.full_name(algorithm_class).startswith("ray.rllib.algorithms."):
+        settings["algorithm"] = saved_objects.short_name(algorithm_class)
     return settings
 
 
 def of_pipeline(env_observation_space: object, connectors: Iterable[object]) -> Settings:
     """On the new API stack, what happens to an observation on its way to the module, apart from the filter."""
     settings: Settings = {}
-    names = [objects.short_name(connector) for connector in connectors]
+    names = [saved_objects.short_name(connector) for connector in connectors]
     settings["connectors"] = [name for name in names if name not in _ORDINARY_CONNECTORS]
     if settings["connectors"] and env_observation_space is not None:
-        settings["env_observation_space"] = spaces.to_json(env_observation_space)
+        settings["env_observation_space"] = saved_spaces.to_json(env_observation_space)
     return settings
 
 
 def of_filter(observation_filter: object) -> Settings:
     """For a MeanStdFilter or its state. A connector of the new API stack has other names for these."""
-    fields = objects.attributes(observation_filter)
+    fields = saved_objects.attributes(observation_filter)
     options = {}
     for name, new_name in [("demean", "de_mean_to_zero"), ("destd", "de_std_to_one"), ("clip", "clip_by_value")]:
         if name in fields or new_name in fields:
@@ -119,7 +119,7 @@ def of_filter(observation_filter: object) -> Settings:
 
 
 def _algorithm(policy_class: object) -> Settings:
-    found = _CLASS_OF_ALGORITHM.fullmatch(objects.short_name(policy_class))
+    found = _CLASS_OF_ALGORITHM.fullmatch(saved_objects.short_name(policy_class))
     return {"algorithm": found[1]} if found else {}
 
 
@@ -127,10 +127,10 @@ def _spaces(observation_space: object, action_space: object) -> Settings:
     named = {
         "observation_space": observation_space,
         # The env's own space, if RLlib's preprocessor made the policy's out of it.
-        "env_observation_space": objects.attributes(observation_space).get("original_space"),
+        "env_observation_space": saved_objects.attributes(observation_space).get("original_space"),
         "action_space": action_space,
     }
-    return {name: spaces.to_json(space) for name, space in named.items() if space is not None}
+    return {name: saved_spaces.to_json(space) for name, space in named.items() if space is not None}
 
 
 def _chosen(entries: Mapping[str, Any], names: Iterable[str]) -> Settings:
@@ -148,4 +148,4 @@ def _plain(value: object, depth: int = 0) -> object:
         return value
     if isinstance(value, (list, tuple)) and depth < _MAX_LIST_DEPTH and len(value) <= _MAX_LIST_LENGTH:
         return [_plain(item, depth + 1) for item in value]
-    return objects.full_name(value)
+    return saved_objects.full_name(value)

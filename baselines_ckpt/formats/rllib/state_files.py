@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
 
-from ..parts import lfs
+from ..parts import lfs, npy
 from ..pickles import unpickle
 from . import layout
-
-_NUMERIC = re.compile(r"[<>|][biufc]\d+")
 
 
 def load(file: str) -> Any:
@@ -25,7 +22,7 @@ def load(file: str) -> Any:
 
 def _msgpack_array(fields: dict[object, Any]) -> object:
     """Undo msgpack-numpy for numbers. Its own decoder would hand an array of objects to pickle."""
-    if b"nd" not in fields or not _NUMERIC.fullmatch(str(fields[b"type"])):
+    if b"nd" not in fields or npy.numeric_dtype(fields[b"type"]) is None:
         return fields
     values = np.frombuffer(bytearray(fields[b"data"]), fields[b"type"])
     return values.reshape(fields.get(b"shape", ()))

@@ -6,7 +6,7 @@ A state is ``Any`` here: it is whatever some release of RLlib pickled, and a sur
 from __future__ import annotations
 
 from os.path import basename, dirname
-from typing import Any, Collection, NamedTuple
+from typing import Any, Collection
 
 import numpy as np
 
@@ -18,11 +18,6 @@ from ..parts.source import Source
 from ..pickles import unpickle
 from . import configs, layout, observation_filter, settings, state_files
 from .settings import Settings
-
-
-class _Filter(NamedTuple):
-    statistics: dict[str, np.ndarray]
-    options: Settings
 
 
 def read(source: Source) -> Checkpoint:
@@ -111,49 +106,47 @@ def _read_single_file(file: str, policy: str | None) -> Checkpoint:
     return _assembled(state, found, configs.of_single_file(file, worker, ids[chosen]), chosen)
 
 
-def _assembled(state: object, found: _Filter | None, config: Settings, policy: str | None) -> Checkpoint:
+def _assembled(state: object, of_filter: Checkpoint, config: Settings, policy: str | None) -> Checkpoint:
+    """``of_filter`` has the filter's statistics, and its options as metadata."""
     weights = as_checkpoint(state)
     if not weights:
         raise CheckpointError("this policy has no weights; choose a policy that has a network")
     if policy is not None:
         weights.metadata["policy"] = policy
-    if found is None:
-        weights.metadata[settings.KEY] = config
-        return weights
-    weights.metadata[settings.KEY] = {**config, **found.options}
-    return weights.replace({**weights, **found.statistics})
+    weights.metadata[settings.KEY] = {**config, **of_filter.metadata}
+    return weights.replace({**weights, **of_filter})
 
 
 def _is_filter(state: object) -> bool:
     return isinstance(state, dict) and "running_stats" in state
 
 
-def _pickled_filter(stand_in: object) -> _Filter:
-    return _Filter(observation_filter.unpickled(stand_in), settings.of_filter(stand_in))
+def _pickled_filter(stand_in: object) -> Checkpoint:
+    return Checkpoint(observation_filter.unpickled(stand_in), settings.of_filter(stand_in))
 
 
-def _old_stack_filter(state: dict[str, Any], policy_folder: str) -> _Filter | None:
+def _old_stack_filter(state: dict[str, Any], policy_folder: str) -> Checkpoint:
     pipeline = state.get("connector_configs", {}).get("agent")
     if pipeline:
         for _, connector in pipeline[1]:
             if _is_filter(connector):
                 statistics = observation_filter.arrays({observation_filter.SCOPE: connector["running_stats"]})
-                return _Filter(statistics, settings.of_filter(connector))
-        return None
+                return Checkpoint(statistics, settings.of_filter(connector))
+        return Checkpoint({})
     # With connectors off, the filter is the worker's and not the policy's.
     policies = dirname(policy_folder)
     file = layout.state_file(dirname(policies), "algorithm_state")
     if basename(policies) != "policies" or file is None:
-        return None
+        return Checkpoint({})
     filters = state_files.load(file)["worker"]["filters"]
     return _pickled_filter(filters.get(basename(policy_folder)))
 
 
-def _new_stack_filter(policy_folder: str) -> _Filter | None:
+def _new_stack_filter(policy_folder: str) -> Checkpoint:
     top = layout.top_of_module(policy_folder)
     pipeline = top and layout.pipeline_folder(top)
     if not pipeline:
-        return None
+        return Checkpoint({})
     # Each connector's folder is named after its class, which may be the user's.
     for file in layout.states_below(pipeline, "state").values():
         by_agent = state_files.load(file)
@@ -162,5 +155,5 @@ def _new_stack_filter(policy_folder: str) -> _Filter | None:
             scopes = observation_filter.agent_scopes(by_agent, basename(policy_folder), policies)
             statistics = {scope: by_agent[agent]["running_stats"] for agent, scope in scopes.items()}
             any_agent = next(iter(by_agent))  # one connector gives all of its filters the same options
-            return _Filter(observation_filter.arrays(statistics), settings.of_filter(by_agent[any_agent]))
-    return None
+            return Checkpoint(observation_filter.arrays(statistics), settings.of_filter(by_agent[any_agent]))
+    return Checkpoint({})

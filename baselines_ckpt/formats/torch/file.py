@@ -67,14 +67,10 @@ def encode(weights: Checkpoint, path: str) -> list[Chunk]:
     return archive.sealed(file.getbuffer())
 
 
-def _loads_safely() -> bool:
-    major, minor = state_dict.import_torch().__version__.split(".")[:2]
-    return (int(major), int(minor)) >= (2, 6)
-
-
 def _load(data: memoryview) -> object:
     torch = state_dict.import_torch()
-    if not _loads_safely():
+    major, minor = torch.__version__.split(".")[:2]
+    if (int(major), int(minor)) < (2, 6):
         raise CheckpointError(
             f"it needs torch 2.6 or newer, and this is {torch.__version__}, which can run code from a file even with "
             "weights_only; upgrade torch"

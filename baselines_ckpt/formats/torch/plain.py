@@ -14,7 +14,7 @@ from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
 from ..parts import archive, limits
 from ..pickles import unpickle
-from ..pickles.inert import Inert
+from ..pickles.inert import Inert, attributes_of
 from . import state_dict
 
 _DTYPES = {
@@ -40,7 +40,7 @@ def read(data: memoryview, stored_size: int) -> Checkpoint | None:
     objects, others = state_dict.flattened(unpickle.loads(members["data.pkl"]), Inert)
     arrays, size = {}, 0
     for name, value in objects.items():
-        if isinstance(value.state, dict) and "_modules" in value.state:
+        if "_modules" in attributes_of(value):
             raise whole_object_error(f"{value.module}.{value.name}")
         array = _array(value, members)
         if array is None or not name:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, BinaryIO, Mapping, TypeVar, cast
+from typing import Any, BinaryIO, Mapping, TypeVar
 
 import numpy as np
 from typing_extensions import Protocol
@@ -15,20 +15,6 @@ _Leaf = TypeVar("_Leaf")
 _EXTRA_STATE = "_extra_state"
 _MAX_DEPTH = 16
 _MAX_ENTRIES = 1_000_000
-
-
-class _Convertible(Protocol):
-    """The methods of a tensor that lead to an array."""
-
-    def detach(self) -> _Convertible: ...
-
-    def cpu(self) -> _Convertible: ...
-
-    def resolve_conj(self) -> _Convertible: ...
-
-    def resolve_neg(self) -> _Convertible: ...
-
-    def numpy(self) -> np.ndarray: ...
 
 
 class Torch(Protocol):
@@ -113,7 +99,7 @@ def _keys(name: str) -> list[str]:
 def to_array(name: str, tensor: Tensor) -> np.ndarray:
     """A view of a tensor on the CPU, and a copy of any other."""
     try:
-        return cast(_Convertible, tensor).detach().cpu().resolve_conj().resolve_neg().numpy()
+        return tensor.detach().cpu().resolve_conj().resolve_neg().numpy()
     except (TypeError, ValueError, RuntimeError) as error:
         first_line = str(error).partition("\n")[0]
         raise CheckpointError(

@@ -10,7 +10,7 @@ from typing import cast
 
 from ...errors import CheckpointError
 from ...formats.rllib import choose
-from ...protocols.ray import MultiRLModule, NewStackAlgorithm, OldStackAlgorithm, Policy, RLModule
+from ...protocols.ray import Algorithm, MultiRLModule, Policy, RLModule
 from .. import torch
 from ..adapter import Adapter
 from .module import RLModuleAdapter
@@ -22,10 +22,10 @@ def adapt(model: object, policy: str | None) -> Adapter:
     # By name, as these classes move between modules from release to release.
     class_names = {base.__name__ for base in type(model).__mro__}
     if "Algorithm" in class_names:
-        algorithm = cast(NewStackAlgorithm, model)
+        algorithm = cast(Algorithm, model)
         if getattr(algorithm.config, "enable_env_runner_and_connector_v2", False):
             return NewStackAdapter(algorithm, policy)
-        return OldStackAdapter(cast(OldStackAlgorithm, model), policy)
+        return OldStackAdapter(algorithm, policy)
     if "Policy" in class_names:
         return LonePolicyAdapter(cast(Policy, model))
     if "MultiRLModule" in class_names or "MultiAgentRLModule" in class_names:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Callable, Collection, Generic, TypeVar
+from typing import Callable, Collection
 
 from ...formats.rllib import choose
-from ...protocols.ray import Algorithm, RunnerGroup, Weights
+from ...protocols.ray import Algorithm, Runner, RunnerGroup, Weights
 from .policy import PolicyAdapter
 
-Runner = TypeVar("Runner")
 
-
-class AlgorithmAdapter(PolicyAdapter, Generic[Runner]):
+class AlgorithmAdapter(PolicyAdapter):
     """The chosen one of an algorithm's policies."""
 
-    def __init__(self, algorithm: Algorithm[Runner], policy_ids: Collection[str], policy: str | None) -> None:
+    def __init__(self, algorithm: Algorithm, policy_ids: Collection[str], policy: str | None) -> None:
         self._algorithm = algorithm
         self._policy_ids = policy_ids
         self._policy_id = choose(policy_ids, policy)
@@ -38,7 +36,7 @@ class AlgorithmAdapter(PolicyAdapter, Generic[Runner]):
             else:
                 group.foreach_worker(function)
 
-    def _runner_groups(self) -> list[RunnerGroup[Runner]]:
+    def _runner_groups(self) -> list[RunnerGroup]:
         algorithm = self._algorithm
         training = algorithm.env_runner_group if hasattr(algorithm, "env_runner_group") else algorithm.workers
         if hasattr(algorithm, "eval_env_runner_group"):

@@ -7,7 +7,7 @@ from typing import Mapping, Sequence, cast
 import numpy as np
 
 from ...formats.rllib import observation_filter as layout
-from ...protocols.ray import AgentID, ConnectorPipeline, MeanStdConnector, MeanStdFilter, Policy, RolloutWorker
+from ...protocols.ray import AgentID, ConnectorPipeline, MeanStdConnector, MeanStdFilter, Policy, Runner
 
 
 def of_policy(policy: Policy) -> dict[str, MeanStdFilter]:
@@ -16,7 +16,7 @@ def of_policy(policy: Policy) -> dict[str, MeanStdFilter]:
     return _last_filter([getattr(connector, "filter", None) for connector in connectors])
 
 
-def of_worker(worker: RolloutWorker, policy_id: str) -> dict[str, MeanStdFilter]:
+def of_worker(worker: Runner, policy_id: str) -> dict[str, MeanStdFilter]:
     """The filter that a rollout worker synchronises. It is the connector's too, until RLlib restores a checkpoint."""
     return _last_filter([worker.filters.get(policy_id)])
 

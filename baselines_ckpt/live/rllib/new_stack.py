@@ -12,17 +12,15 @@ import numpy as np
 from ...errors import warn
 from ...formats.rllib import settings
 from ...formats.rllib.observation_filter import agent_scopes
-from ...protocols.ray import AgentID, ConnectorPipeline, EnvRunner, Learner, MeanStdFilter, NewStackAlgorithm, Weights
+from ...protocols.ray import AgentID, Algorithm, ConnectorPipeline, Learner, MeanStdFilter, Runner, Weights
 from . import filters, module
 from .algorithm import AlgorithmAdapter
 
 _TRIAL_EPISODES = 64  # a policy_mapping_fn may give another answer in each episode
 
 
-class NewStackAdapter(AlgorithmAdapter[EnvRunner]):
-    _algorithm: NewStackAlgorithm
-
-    def __init__(self, algorithm: NewStackAlgorithm, policy: str | None) -> None:
+class NewStackAdapter(AlgorithmAdapter):
+    def __init__(self, algorithm: Algorithm, policy: str | None) -> None:
         first_answer, *_ = algorithm.learner_group.foreach_learner(lambda learner: list(learner.module.keys()))
         super().__init__(algorithm, first_answer.get(), policy)
         local_runner = algorithm.env_runner
@@ -123,7 +121,7 @@ def _drop_pending_broadcast(learner: Learner) -> int:
     return learner._weights_seq_no
 
 
-def _set_sequence_number(number: int, runner: EnvRunner) -> None:
+def _set_sequence_number(number: int, runner: Runner) -> None:
     runner._weights_seq_no = number
 
 
@@ -137,7 +135,7 @@ def _set_runner(
     weights: Weights,
     scopes: Mapping[AgentID, str],
     statistics: Mapping[str, np.ndarray],
-    runner: EnvRunner,
+    runner: Runner,
 ) -> None:
     """Runs in the runner's process."""
     runner.set_state({"rl_module": {policy_id: weights}})  # with no sequence number, this is never skipped

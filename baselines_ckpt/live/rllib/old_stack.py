@@ -8,7 +8,7 @@ from typing import Mapping
 import numpy as np
 
 from ...formats.rllib import settings
-from ...protocols.ray import MeanStdFilter, OldStackAlgorithm, Policy, RolloutWorker, Weights
+from ...protocols.ray import Algorithm, MeanStdFilter, Policy, Runner, Weights
 from ...protocols.torch import Module
 from . import filters
 from .algorithm import AlgorithmAdapter
@@ -34,9 +34,9 @@ class LonePolicyAdapter(PolicyAdapter):
         _set_policy(self._policy, weights, statistics)
 
 
-class OldStackAdapter(AlgorithmAdapter[RolloutWorker]):
-    def __init__(self, algorithm: OldStackAlgorithm, policy: str | None) -> None:
-        self._worker = algorithm.env_runner if hasattr(algorithm, "env_runner") else algorithm.workers.local_worker()
+class OldStackAdapter(AlgorithmAdapter):
+    def __init__(self, algorithm: Algorithm, policy: str | None) -> None:
+        self._worker = getattr(algorithm, "env_runner", None) or algorithm.workers.local_worker()
         super().__init__(algorithm, list(self._worker.policy_map.keys()), policy)
 
     def _get_weights(self) -> Weights:
@@ -58,7 +58,7 @@ def _settings_of(policy: Policy) -> settings.Settings:
     return settings.of_policy(type(policy), policy.observation_space, policy.action_space, policy.config)
 
 
-def _set_worker(policy_id: str, weights: Weights, statistics: Mapping[str, np.ndarray], worker: RolloutWorker) -> None:
+def _set_worker(policy_id: str, weights: Weights, statistics: Mapping[str, np.ndarray], worker: Runner) -> None:
     """Runs in the worker's process."""
     if policy_id in worker.policy_map:
         _set_policy(worker.policy_map[policy_id], weights, statistics)

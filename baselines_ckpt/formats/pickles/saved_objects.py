@@ -1,4 +1,4 @@
-"""One way to look at RLlib's objects, whether they are alive, serialised as dicts, or stand-ins out of a pickle."""
+"""One way to look at a library's objects, whether they are alive, serialised as dicts, or stand-ins from a pickle."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from ..parts import compression, npy
-from ..pickles.inert import Inert
+from .inert import Inert
 
 _MAX_NAME_LENGTH = 200
 
