@@ -7,3 +7,11 @@ import argparse
 
 def add_policy(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--policy", metavar="ID", help="which policy of an RLlib checkpoint to read")
+
+
+def add_hints(parser: argparse.ArgumentParser, env: str = "the policy's env, which tells its spaces") -> None:
+    """The flags that tell about a stock save's network. ``Hints.parse`` checks their values."""
+    parser.add_argument("--activation", metavar="tanh|relu|...", help="of a stock save's mlp (default: Baselines')")
+    parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
+    parser.add_argument("--env", metavar="ID", help=env)
+    parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")

@@ -13,7 +13,6 @@ from ..compat.flags import rename_pair
 from ..errors import CheckpointError, printable
 from ..tools import conversion
 from . import arguments
-from .hints import add_hints
 
 if TYPE_CHECKING:
     from ..network import Hints
@@ -34,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--like", metavar="OTHER_SAVE", help="give an unnamed list the names of this save")
     parser.add_argument("--recursive", action="store_true", help="convert a whole tree of runs into another folder")
     arguments.add_policy(parser)
-    add_hints(parser)
+    arguments.add_hints(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -12,7 +12,6 @@ from typing import Sequence
 from .. import formats
 from ..errors import printable
 from ..network import Hints
-from ..network.description.layers import ACTIVATIONS
 from ..storage import files
 from ..tools.evaluation import plot, several_saves, video
 from ..tools.evaluation.one_save import Settings, evaluate_save
@@ -25,9 +24,6 @@ EXAMPLE = "pong.ckpt --env PongNoFrameskip-v4 --video pong.mp4"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("saves", nargs="+", metavar="SAVE", help="a save in any format, or a folder of snapshots")
-    parser.add_argument(
-        "--env", metavar="ID", help="an env's id, or module:Id (default: the one that the save records)"
-    )
     parser.add_argument("--episodes", type=int, default=10, metavar="N", help="how many to play (default: 10)")
     parser.add_argument("--seed", type=int, metavar="N", help="repeat a result (default: a new seed, which is printed)")
     parser.add_argument("--sample", action="store_true", help="draw actions instead of taking the likeliest")
@@ -35,9 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON: an object, or for several saves a list")
     parser.add_argument("--video", metavar="FILE", help="film the first episode of the best save, as .mp4 or .gif")
     parser.add_argument("--plot", metavar="FILE", help="draw the return against the step, as .png, .svg or .pdf")
-    parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")
-    parser.add_argument("--activation", choices=list(ACTIVATIONS), help="of a stock save's mlp (default: Baselines')")
-    parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
+    arguments.add_hints(parser, env="an env's id, or module:Id (default: the one that the save records)")
     arguments.add_policy(parser)
 
 

@@ -10,7 +10,6 @@ from ..network import Hints
 from ..network.policy.operations import Policy
 from ..storage import files
 from . import arguments
-from .hints import add_hints
 
 ABOUT = "write a policy for ONNX, torch, Stable-Baselines3 or TensorFlow"
 EXAMPLE = "pong pong.onnx"
@@ -20,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", help="a save, in any format")
     parser.add_argument("destination", help=_destination_help())
     parser.add_argument("--to", metavar="|".join(targets.KEYS), help="default: by suffix")
-    add_hints(parser)
+    arguments.add_hints(parser)
     arguments.add_policy(parser)
     parser.add_argument("--force", action="store_true", help="replace the destination if it exists")
 

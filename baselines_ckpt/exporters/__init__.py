@@ -6,12 +6,12 @@ import dataclasses
 import os
 from typing import TYPE_CHECKING, Sequence
 
-from .. import formats
 from ..checkpoint import Checkpoint, PathLike
-from ..errors import CheckpointError, warn
-from ..network import Hints, recognise
+from ..errors import warn
+from ..formats.reading import weights_of
+from ..network import recognise
 from ..network.policy.operations import Policy
-from ..network.recognisers.hints import HasSpaces
+from ..network.recognisers.hints import HasSpaces, Hints
 from ..storage import files
 from . import targets
 
@@ -109,9 +109,7 @@ def read_policy(
     source: PathLike | Checkpoint, hints: Hints, policy_id: str | None = None, purpose: str = "export"
 ) -> Policy:
     """The policy in a save, ready for a back end. The caller tells the user of its ``assumptions``."""
-    if isinstance(source, Checkpoint) and policy_id is not None:
-        raise CheckpointError("a Checkpoint holds one policy; pass policy= to read(), or pass the save's path here")
-    weights = source if isinstance(source, Checkpoint) else formats.read(source, policy_id)
+    weights = weights_of(source, policy_id)
     policy = recognise(weights, hints, purpose)
     if policy.network.vec_normalize is not None or weights.path is None:
         return policy

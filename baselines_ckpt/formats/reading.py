@@ -32,6 +32,13 @@ def read(path: PathLike, policy: str | None = None) -> Checkpoint:
         raise CheckpointError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
+def weights_of(save: PathLike | Checkpoint, policy: str | None = None) -> Checkpoint:
+    """For an argument that is a path or weights in memory."""
+    if isinstance(save, Checkpoint) and policy is not None:
+        raise CheckpointError("a Checkpoint holds one policy; pass policy= to read(), or pass the save's path here")
+    return save if isinstance(save, Checkpoint) else read(save, policy)
+
+
 def read_exactly(file: str, policy: str | None = None) -> Checkpoint:
     """As ``read``, for a save that ``locate`` has found."""
     name = locate.shown(file)

@@ -171,13 +171,11 @@ def _changed_constants(policy: ops.Policy, state: Mapping[str, np.ndarray], tole
 
 
 def _constants(operations: Iterable[ops.Operation]) -> Iterator[ops.Arithmetic]:
-    for operation in operations:
+    for operation in ops.walk(operations):
         if isinstance(operation, ops.Arithmetic):
             yield operation
         elif isinstance(operation, ops.Expectation):
-            yield ops.Arithmetic("mul", "support", operation.support)
-        elif isinstance(operation, ops.Residual):
-            yield from _constants(operation.operations)
+            yield ops.Arithmetic("multiply", "support", operation.support)
 
 
 class _Restorer:

@@ -13,7 +13,6 @@ from . import explanation
 from .renaming import ScopeMove, renamed, scope_moves
 from .scopes import ScopeSet, plain_scope
 from .slots import Slot, fits
-from .spelling import nearest_hint
 
 
 class LoadReport(NamedTuple):
@@ -75,22 +74,9 @@ def plan(
 
 def _subset(slots: Mapping[str, Slot], only: str | Sequence[str]) -> dict[str, Slot]:
     """The slots within the names or scopes of ``only``, each of which must have some."""
-    if isinstance(only, str):
-        only = [only]
-    scopes = [plain_scope(scope) for scope in only]
-    chosen = ScopeSet(scopes)
-
-    subset = {}
-    matched = set()
-    for name, slot in slots.items():
-        for scope in chosen.enclosing(name):
-            subset[name] = slot
-            matched.add(scope)
-    for scope in scopes:
-        if scope not in matched:
-            hint = nearest_hint(scope, slots)
-            raise CheckpointError(f"cannot load only {scope!r}: the model has no such name or scope{hint}")
-    return subset
+    chosen = ScopeSet(map(plain_scope, [only] if isinstance(only, str) else only))
+    chosen.check_each_encloses(slots, "cannot load only {}: the model has no such name or scope")
+    return {name: slot for name, slot in slots.items() if chosen.enclosing(name)}
 
 
 def _named_by_position(weights: Checkpoint, slots: Mapping[str, Slot], wanted: Mapping[str, Slot]) -> Checkpoint:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Collection, Iterable, Mapping, NamedTuple, Sequence
+from typing import Collection, Mapping, NamedTuple, Sequence
 
 from ...checkpoint import Checkpoint
 from ...errors import CheckpointError
 from ...network.roles import POLICY, role
 from .scopes import ScopeSet, moved, plain_scope
-from .spelling import nearest_hint
 
 
 class ScopeMove(NamedTuple):
@@ -24,30 +23,16 @@ def renamed(weights: Checkpoint, rename: Mapping[str, str]) -> Checkpoint:
     for old, new in rename.items():
         new_scopes.setdefault(plain_scope(old), plain_scope(new))
     old_scopes = ScopeSet(new_scopes)
-    enclosing = {name: old_scopes.enclosing(name) for name in weights}
-    _check_all_match(new_scopes, enclosing)
+    old_scopes.check_each_encloses(weights, "cannot rename {}: no saved name is or starts with it")
 
     arrays = {}
     for name, array in weights.items():
-        new_name = name
-        if enclosing[name]:
-            innermost = enclosing[name][0]
-            new_name = moved(name, innermost, new_scopes[innermost])
+        enclosing = old_scopes.enclosing(name)
+        new_name = moved(name, enclosing[0], new_scopes[enclosing[0]]) if enclosing else name
         if new_name in arrays:
             raise CheckpointError(f"renaming would give two arrays the name {new_name!r}; rename the other one too")
         arrays[new_name] = array
     return weights.replace(arrays)
-
-
-def _check_all_match(scopes: Iterable[str], enclosing: Mapping[str, list[str]]) -> None:
-    """A scope that encloses no saved name is most likely a typo."""
-    matched: set[str] = set()
-    for found in enclosing.values():
-        matched.update(found)
-    for scope in sorted(scopes, key=len, reverse=True):
-        if scope not in matched:
-            hint = nearest_hint(scope, enclosing.keys())
-            raise CheckpointError(f"cannot rename {scope!r}: no saved name is or starts with it{hint}")
 
 
 def scope_moves(saved: Collection[str], missing: Sequence[str]) -> dict[ScopeMove, int]:

@@ -6,9 +6,11 @@ do. Every name lies within the outermost scope, ``""``.
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Collection, Iterable
 
 from ...checkpoint import plain_name
+from ...errors import CheckpointError
+from .spelling import nearest_hint
 
 
 def plain_scope(scope: str) -> str:
@@ -45,3 +47,10 @@ class ScopeSet:
             if length <= len(name) and start in self._scopes and is_within(name, start):
                 found.append(start)
         return found
+
+    def check_each_encloses(self, names: Collection[str], complaint: str) -> None:
+        """A scope that encloses none of the names is most likely a typo. ``complaint`` has braces for it."""
+        spare = self._scopes.difference(*map(self.enclosing, names))
+        if spare:
+            scope = max(sorted(spare), key=len)
+            raise CheckpointError(complaint.format(repr(scope)) + nearest_hint(scope, names))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import queue
 from typing import Mapping
 
@@ -13,8 +12,9 @@ from ...errors import warn
 from ...formats.rllib import settings
 from ...formats.rllib.observation_filter import agent_scopes
 from ...protocols.ray import AgentID, Algorithm, ConnectorPipeline, Learner, MeanStdFilter, Runner, Weights
-from . import filters, module
+from . import filters
 from .algorithm import AlgorithmAdapter
+from .module import settings_of
 
 _TRIAL_EPISODES = 64  # a policy_mapping_fn may give another answer in each episode
 
@@ -31,8 +31,8 @@ class NewStackAdapter(AlgorithmAdapter):
         return self._algorithm.learner_group.get_weights([self._policy_id])[self._policy_id]
 
     def _settings(self) -> settings.Settings:
-        algorithm, pipeline = self._algorithm, self._pipeline
-        first_answer, *_ = algorithm.learner_group.foreach_learner(functools.partial(_module_settings, self._policy_id))
+        algorithm, pipeline, policy_id = self._algorithm, self._pipeline, self._policy_id
+        first_answer, *_ = algorithm.learner_group.foreach_learner(lambda each: settings_of(each.module[policy_id]))
         found = {**first_answer.get(), **settings.of_algorithm(type(algorithm), algorithm.config)}
         if pipeline is not None:
             found.update(settings.of_pipeline(pipeline.input_observation_space, pipeline.connectors))
@@ -43,10 +43,15 @@ class NewStackAdapter(AlgorithmAdapter):
         return {scope: by_agent[agent] for agent, scope in self._agent_scopes().items()}
 
     def _set_everywhere(self, weights: Weights, statistics: Mapping[str, np.ndarray]) -> None:
-        scopes = self._scopes_to_load() if statistics else {}
+        policy_id, scopes = self._policy_id, self._scopes_to_load() if statistics else {}
+
+        def set_runner(runner: Runner) -> None:
+            runner.set_state({"rl_module": {policy_id: weights}})  # with no sequence number, this is never skipped
+            _set_pipeline(runner._env_to_module, scopes, statistics)
+
         self._set_learner(weights)
         self._outdate_broadcasts()
-        self._on_each_runner(functools.partial(_set_runner, self._policy_id, weights, scopes, statistics))
+        self._on_each_runner(set_runner)
         _set_pipeline(self._algorithm.env_to_module_connector, scopes, statistics)
 
     def _outdate_broadcasts(self) -> None:
@@ -56,8 +61,12 @@ class NewStackAdapter(AlgorithmAdapter):
         """
         answers = self._algorithm.learner_group.foreach_learner(_drop_pending_broadcast)
         number = max(answer.get() for answer in answers)
+
+        def set_number(runner: Runner) -> None:
+            runner._weights_seq_no = number
+
         if number and self._algorithm.env_runner_group is not None:
-            self._algorithm.env_runner_group.foreach_env_runner(functools.partial(_set_sequence_number, number))
+            self._algorithm.env_runner_group.foreach_env_runner(set_number)
 
     def _scopes_to_load(self) -> dict[AgentID, str]:
         """The other policies' agents must keep filters that suit them, above all while those policies learn."""
@@ -119,27 +128,6 @@ def _drop_pending_broadcast(learner: Learner) -> int:
     learner._learner_state = None
     learner._weights_seq_no += 1
     return learner._weights_seq_no
-
-
-def _set_sequence_number(number: int, runner: Runner) -> None:
-    runner._weights_seq_no = number
-
-
-def _module_settings(policy_id: str, learner: Learner) -> settings.Settings:
-    """Runs in the learner's process."""
-    return module.settings_of(learner.module[policy_id])
-
-
-def _set_runner(
-    policy_id: str,
-    weights: Weights,
-    scopes: Mapping[AgentID, str],
-    statistics: Mapping[str, np.ndarray],
-    runner: Runner,
-) -> None:
-    """Runs in the runner's process."""
-    runner.set_state({"rl_module": {policy_id: weights}})  # with no sequence number, this is never skipped
-    _set_pipeline(runner._env_to_module, scopes, statistics)
 
 
 def _set_pipeline(

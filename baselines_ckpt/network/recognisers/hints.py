@@ -9,9 +9,10 @@ from typing import NamedTuple, Sequence
 import numpy as np
 from typing_extensions import Protocol
 
-from ... import formats, spaces
+from ... import spaces
 from ...checkpoint import Checkpoint, PathLike
 from ...errors import CheckpointError
+from ...formats.reading import weights_of
 from ..description import records
 from ..description.layers import ACTIVATIONS, Activation
 from ..description.schema import VecNormalize
@@ -56,7 +57,11 @@ class Hints:
             raise CheckpointError(f"there is no activation {activation!r}; choose from {', '.join(ACTIVATIONS)}")
         shape = None if obs_shape is None else _parse_shape(obs_shape)
         statistics = None if normalize is None else _read_statistics(normalize)
-        observation_space, action_space = (None, None) if env is None else _spaces_of(env)
+        if env is None:
+            return cls(activation, shape, statistics=statistics)
+        from ... import envs
+
+        observation_space, action_space = map(spaces.describe, envs.spaces_of(env))
         return cls(activation, shape, observation_space, action_space, statistics)
 
     def check(self, policy: Policy) -> None:
@@ -69,14 +74,8 @@ class Hints:
             raise CheckpointError(f"the save records observations of {list(policy.obs_shape)}; leave --obs-shape out")
 
 
-def _spaces_of(env: str | HasSpaces) -> list[spaces.Space]:
-    from ... import envs
-
-    return [spaces.describe(space) for space in envs.spaces_of(env)]
-
-
 def _read_statistics(source: PathLike | Checkpoint) -> Statistics:
-    arrays = source if isinstance(source, Checkpoint) else formats.read(source)
+    arrays = weights_of(source)
     if "ob_rms/mean" not in arrays or "ob_rms/std" not in arrays:
         raise CheckpointError(
             f"{arrays.path or 'the Checkpoint'} holds no statistics of observations; give --normalize an obs_rms.pkl, "

@@ -57,9 +57,5 @@ def _present_scope(network: Network, arrays: Checkpoint) -> str:
     layer_scopes = [layer.scope for layer in network.shared + network.policy if isinstance(layer, ScopedLayer)]
     first_layer = layer_scopes[0] if layer_scopes else ""
     variable_of_first_layer = re.compile(rf"(|.*/){re.escape(first_layer)}[^/]+")
-    candidates = set()
-    for name in arrays:
-        found = variable_of_first_layer.fullmatch(name)
-        if found:
-            candidates.add(found[1])
+    candidates = {found[1] for found in map(variable_of_first_layer.fullmatch, arrays) if found}
     return candidates.pop() if len(candidates) == 1 else network.scope

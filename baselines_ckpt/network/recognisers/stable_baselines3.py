@@ -21,9 +21,8 @@ from ..description.schema import Network, Observation, Part
 from ..errors import UnknownNetwork, UnusableNetwork
 from .hints import Hints
 from .results import Recognition, Summary, network_name
-from .variables import NATURE_STRIDES, TorchVariables
+from .variables import NAMED_ACTIVATIONS, NATURE_STRIDES, TorchVariables
 
-_ACTIVATIONS = {**ACTIVATIONS, "leakyrelu": Activation("leaky_relu", 0.01)}  # torch's default slope
 _DEFAULT_POLICY = re.compile(
     r"stable_baselines3\.(common|dqn|td3|sac)\.policies\.\w+|sb3_contrib\.(common\.recurrent|tqc)\.policies\.\w+"
 )
@@ -196,7 +195,7 @@ class _Reader:
     def _stack(self, prefix: str, default: Activation) -> Layers:
         """An nn.Sequential of linear layers, each followed by the activation."""
         named = self._options.get("activation_fn", {"function": "torch.nn." + default.function})["function"]
-        activation = _ACTIVATIONS.get(str(named).rpartition(".")[2].lower())
+        activation = NAMED_ACTIVATIONS.get(str(named).rpartition(".")[2].lower())
         if activation is None or not named.startswith("torch.nn."):
             raise UnknownNetwork(f"its activation is {named or 'a function of its own'}")
         chain: list[layers.Layer] = []

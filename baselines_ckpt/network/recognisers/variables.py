@@ -14,7 +14,19 @@ import numpy as np
 from ...errors import abridged, printable
 from .. import weight_layouts
 from ..description import scopes
-from ..description.layers import Conv, Dense, Layer, LayerNorm, LayerNormLstm, Layers, Lstm, Pair, walk
+from ..description.layers import (
+    ACTIVATIONS,
+    Activation,
+    Conv,
+    Dense,
+    Layer,
+    LayerNorm,
+    LayerNormLstm,
+    Layers,
+    Lstm,
+    Pair,
+    walk,
+)
 from ..errors import UnknownNetwork
 
 MAX_LISTED = 20  # names in one message
@@ -22,6 +34,8 @@ LSTM_NORMS = ("gx", "bx", "gh", "bh", "gc", "bc")
 #: The convolutions of the network in DeepMind's Nature paper, which every library has for images.
 NATURE_KERNELS = [(8, 8), (4, 4), (3, 3)]
 NATURE_STRIDES = [4, 2, 1]
+#: By the lower-case name of a class or a function of torch or Keras. The slope is torch's default.
+NAMED_ACTIVATIONS = {**ACTIVATIONS, "leakyrelu": Activation("leaky_relu", 0.01), "swish": ACTIVATIONS["silu"]}
 
 
 class Variables:
@@ -52,6 +66,10 @@ class Variables:
         for name in names:
             self.left_over.pop(name, None)
         return True
+
+    def matches(self, pattern: str) -> list[re.Match[str]]:
+        """One for each saved name that is all of the pattern."""
+        return [found for found in map(re.compile(pattern).fullmatch, self.saved) if found]
 
     def rank(self, name: str) -> int | None:
         return self.saved[name].ndim if name in self.saved else None

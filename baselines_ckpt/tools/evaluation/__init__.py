@@ -10,9 +10,8 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from ... import formats
 from ...checkpoint import Checkpoint, PathLike
-from ...errors import CheckpointError
+from ...formats.reading import weights_of
 from ...network import Hints
 from ...storage import files
 from .one_save import Settings, evaluate_save
@@ -51,7 +50,4 @@ def evaluate(
     video_path = None if video is None else files.expanded(video)
     if video_path is not None:
         check_video(video_path)
-    if isinstance(save, Checkpoint) and policy is not None:
-        raise CheckpointError("a Checkpoint holds one policy; pass policy= to read(), or pass the save's path here")
-    weights = save if isinstance(save, Checkpoint) else formats.read(save, policy)
-    return evaluate_save(weights, settings, video_path, "playing" if progress else None)
+    return evaluate_save(weights_of(save, policy), settings, video_path, "playing" if progress else None)

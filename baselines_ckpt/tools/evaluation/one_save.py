@@ -46,6 +46,7 @@ def evaluate_save(
     with contextlib.ExitStack() as stack:
         stack.enter_context(playing.seeded_globally(settings.seed))
         env = stack.enter_context(opened(wanted))
+        name = wanted if isinstance(wanted, str) else name_of(env)
         policy = read_policy(weights, envs.with_spaces(settings.hints, env), purpose="play")
         if video_path is not None:
             env = stack.enter_context(video.filmed(env, video_path))  # beneath the preprocessing, to see every frame
@@ -57,5 +58,4 @@ def evaluate_save(
             env.seed(settings.seed)
         actor = Actor(policy, env.action_space, settings.sample, settings.seed)
         episodes = playing.play(env, actor, settings.episodes, settings.max_steps, progress_label)
-        name = wanted if isinstance(wanted, str) else name_of(env)
     return Evaluation(weights.path, name, weights.step, settings.seed, episodes, policy.assumptions)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from typing import NamedTuple, Sequence
+from typing import Sequence
 
 from ... import formats
 from ...errors import CheckpointError, abridged, warn
@@ -12,12 +12,6 @@ from ...snapshots import Snapshots
 from ...storage import files
 from .one_save import Settings, evaluate_save
 from .results import Evaluation, ranked
-
-
-class Ranking(NamedTuple):
-    evaluations: list[Evaluation]  # best first
-    #: Why each of the other saves could not play.
-    failures: list[str]
 
 
 def snapshots_in(path: str) -> list[str]:
@@ -28,8 +22,8 @@ def snapshots_in(path: str) -> list[str]:
     return [files.join(path, os.path.basename(snapshot.path)) for snapshot in snapshots]
 
 
-def rank(paths: Sequence[str], settings: Settings, policy_id: str | None) -> Ranking:
-    """One save that cannot play does not cost the results of the others."""
+def rank(paths: Sequence[str], settings: Settings, policy_id: str | None) -> tuple[list[Evaluation], list[str]]:
+    """The results, best first, and why each of the other saves could not play."""
     saves: list[str] = []
     for path in paths:
         saves += snapshots_in(path) or [path]
@@ -47,7 +41,7 @@ def rank(paths: Sequence[str], settings: Settings, policy_id: str | None) -> Ran
             failed.setdefault(str(error), []).append(save)
     if len({evaluation.env for evaluation in evaluations}) > 1:
         warn("these saves record different envs, so their returns may not compare; --env plays them all in one")
-    return Ranking(ranked(evaluations), [_failure(reason, names) for reason, names in failed.items()])
+    return ranked(evaluations), [_failure(reason, names) for reason, names in failed.items()]
 
 
 def _failure(reason: str, saves: Sequence[str]) -> str:

@@ -103,7 +103,7 @@ class _Camera(Wrapper):
     def _frames_per_second(self) -> float:
         if atari.is_atari(self.env):
             return atari.steps_per_second(self.env)
-        return self.metadata.get("video.frames_per_second") or _DEFAULT_FRAMES_PER_SECOND
+        return getattr(self.env, "metadata", {}).get("video.frames_per_second") or _DEFAULT_FRAMES_PER_SECOND
 
     def _frame(self) -> np.ndarray:
         return _captioned(_enlarged(self._picture()), f"return {number(self._total_reward)}")

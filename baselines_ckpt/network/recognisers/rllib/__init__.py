@@ -33,12 +33,8 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
     config = Config(weights.metadata, hints)
     _check_supported(config)
 
-    saved, statistics = {}, {}
-    for name, array in weights.items():
-        if name.startswith(observation_filter.SCOPE + "/"):
-            statistics[name] = array
-        else:
-            saved[name] = array
+    statistics = {name: array for name, array in weights.items() if name.startswith(observation_filter.SCOPE + "/")}
+    saved = {name: array for name, array in weights.items() if name not in statistics}
     if not Checkpoint(saved).named:
         saved = eager.named([saved[name] for name in sorted(saved)], config)
 

@@ -11,13 +11,13 @@ from ...description import heads, space_layers
 from ...description.layers import Dense, Expectation, Layers
 from ...description.schema import ActionBounds, Network
 from ...errors import UnknownNetwork, UnusableNetwork
+from ...policy.assembly import LARGEST_FLOAT32
 from .config import Config
 from .model import Model, Output, Variables
 
 WITHOUT_NOISE = "its noisy layers should act on their mean weights, though RLlib always adds noise to them"
 _Q_LEARNING = ("DQN", "SimpleQ", "R2D2")
 _SAC_LOGSTD_RANGE = (-5.0, 2.0)
-_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def is_q_learning(config: Config) -> bool:
@@ -55,7 +55,7 @@ def _gaussian(
         config.assume(f"normalize_actions was {normalises}")
 
     head: heads.Head
-    limit = model.logstd_limit or _LARGEST_FLOAT32
+    limit = model.logstd_limit or LARGEST_FLOAT32
     is_sac = model.output is Output.SAC_DISTRIBUTION
     if is_sac and normalises and not model.is_module:
         if model.free_logstd is not None:
@@ -72,7 +72,7 @@ def _gaussian(
 
     if space is None:
         return replace(network, head=head, rescale_actions=normalises)
-    low, high = np.clip([space.low, space.high], -_LARGEST_FLOAT32, _LARGEST_FLOAT32)
+    low, high = np.clip([space.low, space.high], -LARGEST_FLOAT32, LARGEST_FLOAT32)
     clips = not normalises and config.is_on("clip_actions", not by_default)
     if not space.is_bounded and not clips:
         return replace(network, head=head)

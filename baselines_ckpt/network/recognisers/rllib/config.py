@@ -7,9 +7,10 @@ from typing import Any, Mapping, NamedTuple
 from .... import spaces
 from ....formats.parts.buffers import PARSE_ERRORS
 from ....formats.rllib import settings
-from ...description.layers import ACTIVATIONS, Activation, Layers, Pair
+from ...description.layers import ACTIVATIONS, Layers, Pair
 from ...errors import UnknownNetwork, UnusableNetwork
 from ..hints import Hints
+from ..variables import NAMED_ACTIVATIONS
 
 _DEPRECATED = -1  # the value of an option that RLlib has retired
 _MAX_NUMBER = 10**8
@@ -25,7 +26,6 @@ _DEFAULT_STRIDES: dict[tuple[int, ...], list[object]] = {
     (42, 42): [2, 2, 1],
     (10, 10): [2, 2],
 }
-_TORCH_LEAKY_RELU = Activation("leaky_relu", 0.01)
 
 
 class ConvFilter(NamedTuple):
@@ -91,12 +91,8 @@ class Config:
             function = function.lower()
             if function in ("linear", "identity"):
                 return ()
-            if function == "leakyrelu":
-                return (_TORCH_LEAKY_RELU,)
-            if function == "swish":
-                return (ACTIVATIONS["silu"],)
-            if function in ACTIVATIONS:
-                return (ACTIVATIONS[function],)
+            if function in NAMED_ACTIVATIONS:
+                return (NAMED_ACTIVATIONS[function],)
         raise UnknownNetwork(f"it is an RLlib policy with the activation {name!r}, which export lacks")
 
     def fcnet_activation(self, default: str = "tanh") -> Layers:

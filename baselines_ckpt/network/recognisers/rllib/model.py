@@ -37,12 +37,8 @@ class Variables(TorchVariables):
 
     def numbered(self, before: str, after: str) -> list[str]:
         """For each name that is ``before``, a number and ``after``, the first two of these, in the numbers' order."""
-        pattern = re.compile(rf"({re.escape(before)}(\d{{1,9}})){re.escape(after)}")
-        by_number = {}
-        for name in self.saved:
-            found = pattern.match(name)
-            if found:
-                by_number[int(found[2])] = found[1]
+        matches = self.matches(rf"(?s)({re.escape(before)}(\d{{1,9}})){re.escape(after)}.*")
+        by_number = {int(found[2]): found[1] for found in matches}
         return [by_number[number] for number in sorted(by_number)]
 
     def conv(self, name: str, strides: Pair, padding: str) -> Conv:

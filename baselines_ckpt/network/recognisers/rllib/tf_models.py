@@ -13,7 +13,6 @@ from . import actions
 from .config import Config
 from .model import Model, Output, Variables
 
-_FIRST_LAYER = re.compile(r"(|.*?/)(fc_1|fc_out|conv1|conv_out|logits)/kernel")
 NOT_FOR_ACTING = (
     r"(^|/)((fc_\d+|fc_out|conv\d+|conv_out|post_fcnet_\d+|hidden_\d+|lstm|logits|values|dense)_\d+)/"  # copies
     r"|(^|/)(fc_value_|conv_value_|value_out)"  # a critic that nothing trains
@@ -38,8 +37,7 @@ class _Keras:
     def __init__(self, variables: Variables, config: Config) -> None:
         self.variables = variables
         self.config = config
-        matches = [_FIRST_LAYER.fullmatch(name) for name in variables.saved]
-        scopes = [found[1] for found in matches if found]
+        scopes = [found[1] for found in variables.matches(r"(|.*?/)(fc_1|fc_out|conv1|conv_out|logits)/kernel")]
         if not scopes:
             raise variables.refusal("it lacks fc_1 or conv1")
         self.scope = min(scopes, key=len)
@@ -115,10 +113,8 @@ class _Keras:
 
     def with_lstm(self, wrapped: Model) -> Model:
         # Whether the variables lie in a cell's scope, and how that is numbered, depends on TensorFlow's release.
-        pattern = re.compile(rf"({re.escape(self.scope)}lstm/(lstm_cell(_\d+)?/)?)recurrent_kernel")
-        matches = [pattern.fullmatch(name) for name in self.variables.saved]
-        cells = [found[1] for found in matches if found]
-        cell = cells[0] if cells else f"{self.scope}lstm/"
+        cells = self.variables.matches(rf"({re.escape(self.scope)}lstm/(lstm_cell(_\d+)?/)?)recurrent_kernel")
+        cell = cells[0][1] if cells else f"{self.scope}lstm/"
         take = self.variables.take
         kernels = take(f"{cell}kernel", 2), take(f"{cell}recurrent_kernel", 2)
         try:
@@ -144,14 +140,11 @@ class _Keras:
         return Model(Output.Q_VALUES, body.shared + body.policy, _with_relu(advantages), _with_relu(value) or None)
 
     def noisy_layers(self, stream: str) -> list[Dense]:
-        pattern = re.compile(rf"(.*\bq_func/{stream}/(?:dueling_)?(?:hidden_(\d{{1,9}})|output))_fc_w")
         by_position = {}
-        for name in self.variables.saved:
-            found = pattern.fullmatch(name)
-            if found:
-                self.config.assume(actions.WITHOUT_NOISE)
-                weight, bias = self.variables.take(name, 2), self.variables.take(f"{found[1]}_fc_b", 1)
-                by_position[float(found[2] or "inf")] = self.variables.new_dense(found[1], weight, bias)
+        for found in self.variables.matches(rf"(.*\bq_func/{stream}/(?:dueling_)?(?:hidden_(\d{{1,9}})|output))_fc_w"):
+            self.config.assume(actions.WITHOUT_NOISE)
+            weight, bias = self.variables.take(found[0], 2), self.variables.take(f"{found[1]}_fc_b", 1)
+            by_position[float(found[2] or "inf")] = self.variables.new_dense(found[1], weight, bias)
         return [by_position[position] for position in sorted(by_position)]
 
 
