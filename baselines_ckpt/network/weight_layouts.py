@@ -52,3 +52,11 @@ def inputs_by_pixel(weight: np.ndarray, channels: int) -> np.ndarray:
 def inputs_by_channel(weight: np.ndarray, channels: int) -> np.ndarray:
     """Undoes ``inputs_by_pixel``."""
     return weight.reshape(-1, channels, weight.shape[1]).transpose(1, 0, 2).reshape(weight.shape)
+
+
+def side_by_side(left: np.ndarray, right: np.ndarray, same_input: bool) -> np.ndarray:
+    """The weight, [inputs, outputs], of two dense layers as one. Unless they share their input, that is joined too."""
+    if same_input:
+        return np.hstack([left, right])
+    above, below = np.zeros((len(left), right.shape[1]), left.dtype), np.zeros((len(right), left.shape[1]), left.dtype)
+    return np.block([[left, above], [below, right]])

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from typing_extensions import Protocol
 
+from .gym import Space
 from .tensorflow import Session, Tensor
-
-
-class Space(Protocol):
-    shape: tuple[int, ...] | None
 
 
 class Env(Protocol):

@@ -12,6 +12,7 @@ from baselines_ckpt.exporters import read_policy
 from baselines_ckpt.network import Hints
 from tests.exporters import records, runners
 from tests.exporters.fine_tune import fine_tuned
+from tests.support import assert_same
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore:assuming that")
@@ -41,7 +42,7 @@ def test_a_fine_tuned_module_exports(name):
 def test_an_untouched_module_gives_back_the_same_bits(name):
     original = read_policy(source(name), Hints()).arrays
     restored = read_policy(baselines_ckpt.capture(baselines_ckpt.to_torch(source(name))), Hints()).arrays
-    assert original == restored
+    assert_same(restored, original)
 
 
 @pytest.mark.parametrize("suffix", [".pt", ".safetensors", ".npz", ".joblib"])

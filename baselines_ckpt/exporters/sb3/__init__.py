@@ -22,12 +22,10 @@ if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.vec_env import VecEnv
 
-EXTRA = "sb3"
-
 
 def require_library() -> None:
     """The other modules here import it at their top."""
-    require("stable_baselines3", extra=EXTRA, purpose="exporting to Stable-Baselines3")
+    require("stable_baselines3", extra="sb3", purpose="exporting to Stable-Baselines3")
 
 
 def model(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> BaseAlgorithm:

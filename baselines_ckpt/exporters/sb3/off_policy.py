@@ -13,6 +13,7 @@ from ...errors import warn
 from ...network.description import heads, layers
 from ...network.description.layers import Layers
 from ...network.policy.operations import Policy
+from ...network.weight_layouts import side_by_side
 from . import branches, critics, hyperparameters
 from .branches import Branch, Linear
 from .features import Features
@@ -66,12 +67,7 @@ def _dueling(policy: Policy, value_layers: Layers, env: VecEnv) -> tuple[Branch,
 
 
 def _side_by_side(one: Linear, other: Linear, same_input: bool) -> Linear:
-    bias = np.concatenate([one.bias, other.bias])
-    if same_input:
-        return Linear(np.vstack([one.weight, other.weight]), bias)
-    above = np.zeros((len(one.weight), other.weight.shape[1]))
-    below = np.zeros((len(other.weight), one.weight.shape[1]))
-    return Linear(np.block([[one.weight, above], [below, other.weight]]), bias)
+    return Linear(side_by_side(one.weight.T, other.weight.T, same_input).T, np.concatenate([one.bias, other.bias]))
 
 
 def _actor_critic(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> OffPolicyAlgorithm:

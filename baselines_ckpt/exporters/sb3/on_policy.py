@@ -16,7 +16,7 @@ from ...network.description import heads, layers
 from ...network.description.layers import Layers
 from ...network.policy import operations as ops
 from ..torch_backend import lstm_weights
-from . import EXTRA, branches, hyperparameters
+from . import branches, hyperparameters
 from .branches import Branch, Linear
 from .features import Features
 
@@ -105,7 +105,7 @@ def _new_model(
 ) -> OnPolicyAlgorithm:
     recorded = policy.hyperparameters
     if policy.state_size:
-        algorithm = require("sb3_contrib", extra=EXTRA, purpose="a recurrent policy").RecurrentPPO
+        algorithm = require("sb3_contrib", extra="sb3", purpose="a recurrent policy").RecurrentPPO
         name, settings = name + "Lstm", hyperparameters.for_ppo(recorded, policy.algorithm, env.num_envs, overrides)
         policy_kwargs.update(lstm_hidden_size=policy.state_size // 2, shared_lstm=True, enable_critic_lstm=False)
     elif policy.algorithm == "a2c":

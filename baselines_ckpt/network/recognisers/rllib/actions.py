@@ -12,6 +12,7 @@ from ...description.layers import Dense, Expectation, Layers
 from ...description.schema import ActionBounds, Network
 from ...errors import UnknownNetwork, UnusableNetwork
 from ...policy.assembly import LARGEST_FLOAT32
+from ...weight_layouts import side_by_side
 from .config import Config
 from .model import Model, Output, Variables
 
@@ -125,9 +126,5 @@ def _side_by_side(one: Dense, other: Dense, variables: Variables, same_input: bo
     left, right = variables.weight_of(one), variables.weight_of(other)
     if len(left) != len(right):
         raise UnusableNetwork("the streams of its dueling head differ in width")
-    if same_input:
-        weight = np.hstack([left, right])
-    else:
-        weight = np.block([[left, np.zeros_like(right)], [np.zeros_like(left), right]])
     bias = np.concatenate([variables.arrays[one.scope + "b"], variables.arrays[other.scope + "b"]])
-    return variables.new_dense(one.scope + "and_value", weight, bias)
+    return variables.new_dense(one.scope + "and_value", side_by_side(left, right, same_input), bias)
