@@ -23,7 +23,7 @@ class Brightening(Scripted):
 
 @pytest.mark.parametrize("name", ["a b.mp4", "-a.GIF"])
 def test_the_first_episode_is_filmed(name, tmp_path):
-    evaluate(cartpole(1), Brightening(), 3, video=tmp_path / "new" / name)
+    evaluate(cartpole(1), Brightening(), 3, seed=0, video=tmp_path / "new" / name)  # an env need have no seed method
     header, *frames = ffmpeg.read_frames(str(tmp_path / "new" / name))
     assert (header["fps"], header["size"]) == (25, (322, 186))
     corners = [list(frame[:3]) for frame in frames]
