@@ -1,4 +1,4 @@
-"""Answer old code's `import tensorflow`, `import gym` and `import numpy` with stand-ins, and everyone else's as usual.
+"""Answer old code's imports of tensorflow, gym, numpy and mujoco_py with stand-ins, and everyone else's as usual.
 
 This replaces `__import__` because it alone knows who is asking. It also reaches imports inside functions of modules
 that were loaded before us, and modules that pytest, runpy or cloudpickle load in their own way.
@@ -18,7 +18,7 @@ from typing import Any, Callable, Mapping, Sequence
 from . import adoption, install, installed_gym
 from .stack import LEGACY
 
-_LIBRARIES = ("tensorflow", "gym", "numpy")
+_LIBRARIES = ("tensorflow", "gym", "numpy", "mujoco_py")
 
 # Modules with these beginnings are still where old code looks for them, but for the second kind.
 _UNMOVED = ("numpy.", "tensorflow.core", "tensorflow.python.", "tensorflow.tools")
@@ -32,7 +32,7 @@ has_old_gym = installed_gym.is_used
 
 def stand_in(library: str) -> ModuleType:
     """The library as old code sees it."""
-    if LEGACY or (library == "gym" and has_old_gym()):
+    if LEGACY or _is_installed(library):
         return importlib.import_module(library)
     return importlib.import_module(".old_" + library, __package__)
 
@@ -109,7 +109,14 @@ def _is_redirected(name: str, importer: Mapping[str, Any]) -> bool:
     library = name.partition(".")[0]
     if library not in _LIBRARIES or not adoption.gets_stand_in(library, importer):
         return False
-    return not (library == "gym" and has_old_gym())
+    return not _is_installed(library)
+
+
+def _is_installed(library: str) -> bool:
+    """Whether the old library itself is there, and needs no stand-in."""
+    if library == "mujoco_py":
+        return importlib.util.find_spec(library) is not None
+    return library == "gym" and has_old_gym()
 
 
 def _import_from_stand_in(name: str, fromlist: Sequence[str]) -> ModuleType:

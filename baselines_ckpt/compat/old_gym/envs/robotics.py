@@ -4,6 +4,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from ..core import Env
@@ -22,8 +24,14 @@ from gymnasium_robotics.envs.shadow_dexterous_hand import (
 )
 from gymnasium_robotics.envs.shadow_dexterous_hand import reach as hand_reach
 
+from ...old_mujoco_py.simulation import MjSim
+
 
 class _OldGoalApi(OldApi):
+    @functools.cached_property
+    def sim(self) -> MjSim:
+        return MjSim(self.model, self.data, self.n_substeps)
+
     def compute_reward(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: object) -> np.ndarray:
         """her passes these by name, and the successors call the second one `goal`."""
         return super().compute_reward(achieved_goal, desired_goal, info)

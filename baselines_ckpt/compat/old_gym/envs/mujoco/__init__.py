@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 from ..._aliases import add_submodules
-from ...core import Env
 from .._successors import require_family
 
 require_family("mujoco")
@@ -25,51 +24,51 @@ from gymnasium.envs.mujoco import (
 )
 
 from .mujoco_env import MujocoEnv as MujocoEnv
-from .mujoco_env import OldMujocoApi
+from .mujoco_env import StockEnv
 
 
-class AntEnv(OldMujocoApi, ant_v4.AntEnv, Env):
+class AntEnv(StockEnv, ant_v4.AntEnv):
     # They are 84 of the 111 observations.
     _defaults = {"use_contact_forces": True}  # noqa: RUF012
 
 
-class HalfCheetahEnv(OldMujocoApi, half_cheetah_v4.HalfCheetahEnv, Env):
+class HalfCheetahEnv(StockEnv, half_cheetah_v4.HalfCheetahEnv):
     pass
 
 
-class HopperEnv(OldMujocoApi, hopper_v4.HopperEnv, Env):
+class HopperEnv(StockEnv, hopper_v4.HopperEnv):
     pass
 
 
-class HumanoidEnv(OldMujocoApi, humanoid_v4.HumanoidEnv, Env):
+class HumanoidEnv(StockEnv, humanoid_v4.HumanoidEnv):
     pass
 
 
-class HumanoidStandupEnv(OldMujocoApi, humanoidstandup_v4.HumanoidStandupEnv, Env):
+class HumanoidStandupEnv(StockEnv, humanoidstandup_v4.HumanoidStandupEnv):
     pass
 
 
-class InvertedDoublePendulumEnv(OldMujocoApi, inverted_double_pendulum_v4.InvertedDoublePendulumEnv, Env):
+class InvertedDoublePendulumEnv(StockEnv, inverted_double_pendulum_v4.InvertedDoublePendulumEnv):
     pass
 
 
-class InvertedPendulumEnv(OldMujocoApi, inverted_pendulum_v4.InvertedPendulumEnv, Env):
+class InvertedPendulumEnv(StockEnv, inverted_pendulum_v4.InvertedPendulumEnv):
     pass
 
 
-class PusherEnv(OldMujocoApi, pusher_v5.PusherEnv, Env):
+class PusherEnv(StockEnv, pusher_v5.PusherEnv):
     """v4 does not run on MuJoCo 3, and v5 has the same observations."""
 
 
-class ReacherEnv(OldMujocoApi, reacher_v4.ReacherEnv, Env):
+class ReacherEnv(StockEnv, reacher_v4.ReacherEnv):
     pass
 
 
-class SwimmerEnv(OldMujocoApi, swimmer_v4.SwimmerEnv, Env):
+class SwimmerEnv(StockEnv, swimmer_v4.SwimmerEnv):
     pass
 
 
-class Walker2dEnv(OldMujocoApi, walker2d_v4.Walker2dEnv, Env):
+class Walker2dEnv(StockEnv, walker2d_v4.Walker2dEnv):
     pass
 
 
