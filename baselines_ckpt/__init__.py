@@ -88,6 +88,14 @@ def _hook_and_execute(execute: _loading.Execute, baselines: ModuleType) -> None:
     execute(baselines)
 
 
+def _execute_and_hook_loading(execute: _loading.Execute, base_class: ModuleType) -> None:
+    from .shim.models import foreign_stable_baselines
+
+    execute(base_class)
+    foreign_stable_baselines.hook(base_class)
+
+
+_loading.around_import(_execute_and_hook_loading, lambda name: name == "stable_baselines.common.base_class")
 if sys.modules.get("baselines") is not None:
     _hook_baselines()
 else:

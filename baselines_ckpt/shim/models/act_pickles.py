@@ -6,6 +6,7 @@ import weakref
 from types import ModuleType
 from typing import Any, Callable
 
+from ...checkpoint import PathLike
 from ...live.baselines import variables_of_learners
 from ...live.tensorflow import global_variables, v1
 from ...protocols.tensorflow import Session
@@ -37,11 +38,16 @@ def _note_session(stock: Callable[..., None], act: object, *args: Any, **kwargs:
         _sessions[act] = session
 
 
-def _load(stock: Callable[..., object], *args: Any, **kwargs: Any) -> object:
-    """It looks for every variable of the graph in the pickle, so any variable is a collision."""
+def _load(stock: Callable[..., object], path: PathLike, *args: Any, **kwargs: Any) -> object:
+    from . import foreign_act  # It loads the recognisers.
+
+    act = foreign_act.load(path)
+    if act is not None:
+        return act
+    # Stock looks for every variable of the graph in the pickle, so any variable is a collision.
     collides = bool(global_variables(graphs.default_graph()))
     with graphs.room_for_model(collides, lasting=learning.current.get() is None):
-        return stock(*args, **kwargs)
+        return stock(path, *args, **kwargs)
 
 
 def _learn(stock: Callable[..., object], *args: Any, **kwargs: Any) -> object:
