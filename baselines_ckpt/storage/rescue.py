@@ -59,7 +59,8 @@ class Unsent:
         except CheckpointError as error:
             if kept is None:
                 keep()
-            _say_where(error, kept)
+            # A later save may have taken its place while the block waited.
+            _say_where(error, kept and max(dict(self._kept), key=self._kept.__getitem__))
             raise
         self._discard_up_to(step)
 

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 import pytest
 
-from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, read, run_status
+from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, read, run_status, write
 from baselines_ckpt.storage import atomic, rescue
 from baselines_ckpt.training import copies, writer
 
@@ -165,6 +165,21 @@ def test_a_last_save_that_the_disk_refuses_is_kept_here(path, tmp_path):
         train(path, 4, trouble=("full disk", 2))
     (kept,) = tmp_path.glob("unsent-*/m")
     assert history(read(kept)) == (1,) * 4 and status(path).state == "failed"
+
+
+def test_an_error_names_the_kept_save_that_is_still_there(path, tmp_path):
+    unsent = rescue.Unsent("s3://bucket/m")
+
+    def save_of(step):
+        return unsent.until_written(lambda file: write(file, {"w": np.ones(step)}), step)
+
+    with pytest.raises(CheckpointError) as caught, save_of(1):
+        until(lambda: unsent._kept)
+        with pytest.raises(CheckpointError), save_of(2):
+            raise CheckpointError("no answer")
+        raise CheckpointError("no answer")
+    (kept,) = tmp_path.glob("unsent-*/m")
+    assert str(caught.value).endswith(str(kept)) and len(read(kept)["w"]) == 2
 
 
 def test_a_disk_that_hangs_holds_neither_training_nor_the_weights(path, tmp_path, monkeypatch):
