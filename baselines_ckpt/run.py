@@ -12,11 +12,11 @@ from typing import Any, Sequence
 from .cli import console
 from .errors import CheckpointError, require
 from .shim import command_line
-from .shim.patching import MASTER, edition
+from .shim.patching import refuse_tf2_branch
 
 
 def main(argv: Sequence[str]) -> Any:
-    """Train as ``baselines.run.main`` does, on either Baselines, and return the model."""
+    """Train as ``baselines.run.main`` does, on any Baselines, and return the model."""
     return _driver().main(list(argv))
 
 
@@ -29,11 +29,13 @@ def _driver() -> ModuleType:
             "Baselines is not installed; put a clone of github.com/openai/baselines on PYTHONPATH, "
             "or run pip install --no-deps baselines==0.1.5"
         )
-    found = edition(spec.submodule_search_locations[0])
+    refuse_tf2_branch(spec.submodule_search_locations[0])
     require("tensorflow", extra="baselines", purpose="Baselines")
-    name = "baselines.run" if found == MASTER else "baselines_ckpt.shim.pypi_driver.main"
+    name = "baselines.run" if importlib.util.find_spec("baselines.run") else "baselines_ckpt.shim.pypi_driver.main"
     driver: ModuleType = require(name, extra="baselines", purpose="Baselines")
-    if found != MASTER:
+    if not command_line.is_like_stock(driver):
+        raise CheckpointError(f"{driver.__file__} is not Baselines' command line; use baselines-ckpt exec -m {name}")
+    if name != "baselines.run":
         command_line.hook_driver(driver)
     return driver
 

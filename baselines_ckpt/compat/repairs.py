@@ -15,9 +15,10 @@ from . import graph_functions, imports, installed_gym, lenient_numpy
 
 
 def adapt(module: ModuleType) -> None:
-    learn = getattr(module, "learn", None)
-    if learn is not None and learn.__module__ == module.__name__ and graph_functions.uses_tensorflow(learn):
-        _learn_that_builds_its_graph(module)
+    name = "train" if module.__name__ == "baselines.ddpg.training" else "learn"
+    learn = getattr(module, name, None)
+    if callable(learn) and learn.__module__ == module.__name__ and graph_functions.uses_tensorflow(learn):
+        _learn_that_builds_its_graph(module, name)
     for repair in _REPAIRS.get(module.__name__.partition(".")[2], ()):
         repair(module)
 
@@ -44,6 +45,35 @@ def _priorities_in_float64(module: ModuleType) -> None:
     """They come as float32. NumPy 1 widened them at the first Python float that they met, and NumPy 2 does not."""
     buffer = getattr(module, "PrioritizedReplayBuffer", None)
     _convert_arguments(buffer, "update_priorities", priorities=lambda values: np.asarray(values, np.float64))
+
+
+def _numbers_as_lists(*functions: str) -> Callable[[ModuleType], None]:
+    """These begin with `if value == []`, which NumPy 2.2 refuses for its numbers, and then make the same list."""
+
+    def repair(module: ModuleType) -> None:
+        for name in functions:
+            _convert_arguments(module, name, value=lambda value: value if isinstance(value, list) else [value])
+
+    return repair
+
+
+def _states_as_lists(module: ModuleType) -> None:
+    """Until 2018, a model's `train` asked `if states != []`, which NumPy 1.25 refuses for a recurrent state."""
+    if not hasattr(module, "Model") or "states != []" not in _source(module):
+        return
+    stock = module.Model.__init__
+
+    @functools.wraps(stock)
+    def build(model: object, *args: object, **kwargs: object) -> None:
+        stock(model, *args, **kwargs)
+        _convert_arguments(model, "train", states=list)
+
+    module.Model.__init__ = build
+
+
+def _source(module: ModuleType) -> str:
+    get_source = getattr(module.__loader__, "get_source", None)
+    return (get_source and get_source(module.__name__)) or ""
 
 
 def _name_of_2018(module: ModuleType) -> None:
@@ -77,11 +107,11 @@ def _with_old_api(env: object) -> object:
     return adapters.with_old_api(env)
 
 
-def _learn_that_builds_its_graph(module: ModuleType) -> None:
+def _learn_that_builds_its_graph(module: ModuleType, name: str) -> None:
     """It steps the env in the same function, and that env may be a bare one."""
     _convert_arguments(
         module,
-        "learn",
+        name,
         env=lambda env: graph_functions.EnvInUserMode(_with_old_api(env)),
         callback=graph_functions.in_user_mode,
     )
@@ -93,7 +123,7 @@ def _make_with_old_api(make: Callable[[], object]) -> object:
 
 def _vectorised_env(class_name: str, module: ModuleType) -> None:
     _convert_arguments(
-        getattr(module, class_name),
+        getattr(module, class_name, None),
         "__init__",
         env_fns=lambda makers: [functools.partial(_make_with_old_api, make) for make in makers],
     )
@@ -117,7 +147,8 @@ def _import_worker(module: str, name: str) -> _Worker:
 
 
 def _spawned(function_name: str, module: ModuleType) -> None:
-    setattr(module, function_name, _Worker(getattr(module, function_name)))
+    if hasattr(module, function_name):
+        setattr(module, function_name, _Worker(getattr(module, function_name)))
 
 
 def _users_env_modules(module: ModuleType) -> None:
@@ -128,6 +159,8 @@ def _users_env_modules(module: ModuleType) -> None:
 
 
 _REPAIRS: dict[str, list[Callable[[ModuleType], None]]] = {
+    "a2c.a2c": [_states_as_lists],
+    "acer.acer_simple": [_states_as_lists],
     "common.cmd_util": [_users_env_modules],
     "common.tests.util": [_lenient_float],
     "common.vec_env.dummy_vec_env": [_lenient_arrays, functools.partial(_vectorised_env, "DummyVecEnv")],
@@ -141,9 +174,12 @@ _REPAIRS: dict[str, list[Callable[[ModuleType], None]]] = {
         functools.partial(_spawned, "worker"),
     ],
     "common.vec_env.util": [_plain_dict_spaces],
+    "ddpg.util": [_numbers_as_lists("mpi_mean", "mpi_std")],
     "deepq.deepq": [_lenient_float],
     "deepq.replay_buffer": [_priorities_in_float64],
+    "deepq.simple": [_lenient_float],
     "gail.trpo_mpi": [_lenient_arrays],
+    "her.experiment.train": [_numbers_as_lists("mpi_average")],
     "logger": [_name_of_2018],
     "ppo1.pposgd_simple": [_lenient_arrays],
     "trpo_mpi.trpo_mpi": [_lenient_arrays],

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-from typing import Callable
 
-from . import command_line, graphs, learning, models, mpi
+from . import acktr_imports, command_line, graphs, learning, models, mpi, old_api
 from .algorithms import ALGORITHMS
 from .graphs import vec_normalize
 from .models import act_pickles, save_and_load, small_batches
-from .patching import MASTER, when_imported, wrap
-from .vec_envs import pypi_envs, workers
+from .patching import when_imported, wrap
+from .vec_envs import dummy, workers
 
 
 @functools.lru_cache(maxsize=None)
@@ -25,23 +24,18 @@ def install() -> None:
         wrap(f"common.tf_util:{function.__name__}", function)
     wrap("common.running_mean_std:TfRunningMeanStd.__init__", vec_normalize.build)
     wrap("common.tf_util:_Function.__call__", graphs.call_in_own_session)
-    wrap("common.policies:PolicyWithValue._evaluate", small_batches.evaluate, MASTER)
+    wrap("common.policies:PolicyWithValue._evaluate", small_batches.evaluate)
     wrap("common.vec_env.subproc_vec_env:SubprocVecEnv.__init__", workers.shield)
     when_imported("run", command_line.hook_driver)
     models.hook_policies()
     act_pickles.install()
-    pypi_envs.install()
+    dummy.install()
     mpi.install()
+    old_api.install()
+    acktr_imports.install()
 
-    # acktr uses a2c's Runner, which must be hooked only once.
-    hooks: dict[tuple[str, str | None], Callable[..., object]] = {}
     for algorithm in ALGORITHMS:
         algorithm.install()
         models.hook_model(algorithm)
-        hooks[f"{algorithm.module}:learn", algorithm.edition] = functools.partial(learning.learn, algorithm)
-        if algorithm.builds_runner:
-            hooks[algorithm.builds_runner, algorithm.edition] = learning.before_runner
-        if algorithm.pause:
-            hooks[algorithm.pause, algorithm.edition] = learning.pause_before
-    for (target, edition), around in hooks.items():
-        wrap(target, around, edition)
+        for target in algorithm.learns:
+            wrap(target, functools.partial(learning.learn, algorithm))

@@ -155,7 +155,7 @@ def test_part_of_a_save_loads_under_another_name(tmp_path):
     assert (loaded["a2c_model/vf/mlp_fc1/b"] == 0).all()
 
 
-def test_an_algorithm_that_is_not_known_keeps_stocks_signals_and_refuses_the_flags(tmp_path, monkeypatch):
+def test_an_algorithm_that_is_not_known_saves_in_its_own_way_given_only_a_path(tmp_path, monkeypatch):
     handlers = []
 
     def learn(env, load_path=None, **_):
@@ -164,9 +164,8 @@ def test_an_algorithm_that_is_not_known_keeps_stocks_signals_and_refuses_the_fla
 
     monkeypatch.setitem(sys.modules, "baselines.mine.mine", types.SimpleNamespace(learn=learn))
     monkeypatch.setitem(SETTINGS, "mine", ("CartPole-v1", {}))
-    for flag in ("--save_every=10", "--resume"):
-        with pytest.raises(CheckpointError, match="cannot work with --alg=mine"):
-            main("mine", 20, f"--save_path={tmp_path / 'm'}", flag)
+    with pytest.raises(CheckpointError, match="cannot work with --alg=mine"):
+        main("mine", 20, "--load_path=2024", "--load_only=pi")
     main("mine", 20, f"--save_path={tmp_path / 'm'}", "--load_path=2024")
     assert handlers == [(signal.SIG_DFL, "2024")] and (tmp_path / "m").read_text() == "its own save"
 

@@ -7,11 +7,10 @@ from .base import Algorithm
 
 ALGORITHMS: list[type[Algorithm]] = [
     ppo2.Ppo2,
-    ppo2.PypiPpo2,
     a2c.A2c,
-    a2c.PypiA2c,
     acer.Acer,
     acktr.Acktr,
+    acktr.ContinuousAcktr,
     deepq.Deepq,
     trpo_mpi.TrpoMpi,
     ddpg.Ddpg,

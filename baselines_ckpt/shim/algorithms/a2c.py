@@ -2,44 +2,29 @@
 
 from __future__ import annotations
 
-import inspect
+import functools
 from typing import Callable, ClassVar
 
-from typing_extensions import Protocol
-
 from ..loops import Loop
-from ..patching import PYPI
+from ..patching import closure_of
 from .with_runner import WithRunner
-
-
-class Scheduler(Protocol):
-    #: Maps the share of the run that is done to a factor on the learning rate.
-    schedule: Callable[[float], float]
 
 
 class A2c(WithRunner):
     name = "a2c"
-    module = "a2c.a2c"
-    scopes: ClassVar[tuple[str, ...]] = ("a2c_model",)
-    builds_model = "a2c.a2c:Model.__init__"
-    builds_runner = "a2c.runner:Runner.__init__"
-    pause = "a2c.runner:Runner.run"
+    learns: ClassVar[tuple[str, ...]] = ("a2c.a2c:learn",)
+    loop_names = (*WithRunner.loop_names, "model", "train")
+    builds_model: ClassVar[tuple[str, ...]] = ("a2c.a2c:Model.__init__",)
 
     def resumed(self, loop: Loop) -> None:
-        """The learning rate's Scheduler counts the steps itself, from 0."""
-        scheduler = self.scheduler(loop)
-        if scheduler is not None:
-            schedule, done_before = scheduler.schedule, self.first_step / self.total
-            scheduler.schedule = lambda done: schedule(done_before + done)
-
-    def scheduler(self, loop: Loop) -> Scheduler | None:
-        return inspect.getclosurevars(inspect.unwrap(loop["model.train"])).nonlocals.get("lr")
+        """A learning rate's Scheduler counts the steps itself, from 0."""
+        model = loop["model"]
+        known = {id(value): value for value in [*vars(model).values(), *closure_of(model.train).values()]}
+        for value in known.values():
+            if type(value).__name__ == "Scheduler":
+                value.schedule = functools.partial(_later, value.schedule, self.first_step / self.total)
 
 
-class PypiA2c(A2c):
-    edition = PYPI
-    scopes = ()  # it resets the default graph
-    builds_runner = "a2c.a2c:Runner.__init__"
-    pause = "a2c.a2c:Runner.run"
-    takes_load_path = False
-    network_arguments = ("policy",)
+def _later(schedule: Callable[[float], float], done_before: float, done: float) -> float:
+    """A schedule maps the share of the run that is done to a factor on the learning rate."""
+    return schedule(done_before + done)

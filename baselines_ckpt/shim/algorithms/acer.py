@@ -20,20 +20,22 @@ class _Buffer(Protocol):
     num_in_buffer: int
     nenv: int
     nsteps: int
-    obs_shape: tuple[int, ...]
 
     def put(self, *columns: np.ndarray) -> None: ...
 
 
 class Acer(WithRunner):
     name = "acer"
-    module = "acer.acer"
-    scopes = ("acer_model",)
-    builds_model = "acer.acer:Model.__init__"
-    builds_runner = "acer.runner:Runner.__init__"
-    pause = "acer.runner:Runner.run"
+    learns = ("acer.acer:learn", "acer.acer_simple:learn")
+    loop_names = ("nsteps", "Runner", "acer", "call", "buffer")
+    builds_model = ("acer.acer:Model.__init__", "acer.acer_simple:Model.__init__")
+    takes_load_path = False  # for a year it took one, and loaded nothing
     state_paths = ("acer.episode_stats.lenbuffer", "acer.episode_stats.rewbuffer")
     clock = "acer.tstart"
+
+    @property
+    def planned_steps(self) -> int:
+        return len(range(0, self.total, self.batch)) * self.batch
 
     def skips(self, loop: Loop) -> list[Skip]:
         return [Skip(range(0, self.total, self.batch), self.passes_done(self.batch))]
@@ -50,4 +52,4 @@ class Acer(WithRunner):
         def add(row: Row) -> None:
             buffer.put(*(row[name] for name in _COLUMNS))
 
-        return Buffer(rows, add, layout=[buffer.nenv, buffer.nsteps, buffer.obs_shape])
+        return Buffer(rows, add, layout=[buffer.nenv, buffer.nsteps, self.env.observation_space.shape])

@@ -11,7 +11,8 @@ from typing_extensions import Protocol
 from ...protocols.tensorflow import Session
 from ...training import ranks
 from ..loops import Loop
-from .a2c import A2c, Scheduler
+from .a2c import A2c
+from .base import Algorithm
 
 
 class _Coordinator(Protocol):
@@ -30,14 +31,14 @@ class _Model(Protocol):
 
 class Acktr(A2c):
     name = "acktr"
-    module = "acktr.acktr"
-    scopes = ("acktr_model",)
-    builds_model = "acktr.acktr:Model.__init__"
+    learns = ("acktr.acktr:learn", "acktr.acktr_disc:learn")
+    builds_model = ("acktr.acktr:Model.__init__", "acktr.acktr_disc:Model.__init__")
 
     def adapt_arguments(self, save_path: str | None) -> None:
         # With an interval, stock's learn dies pickling its model's maker. So those saves are made here.
-        self._interval = self.arguments["save_interval"]
-        self.arguments["save_interval"] = None
+        self._interval = self.arguments.get("save_interval")
+        if self._interval:
+            self.arguments["save_interval"] = None
 
     def model_is_built(self, model: _Model) -> None:
         """acktr stops its threads only if it runs to the end, and Python would wait for them."""
@@ -54,13 +55,31 @@ class Acktr(A2c):
     def between_updates(self, model: _Model) -> None:
         if not self._interval or not self.env_calls:
             return
-        update = (self.first_step + self.env_calls * self.env.num_envs) // self.batch
+        update = self.steps_by_env // self.batch
         folder = sys.modules["baselines.logger"].get_dir()
         if (update == 1 or update % self._interval == 0) and folder and ranks.is_root():
             path = os.path.join(folder, f"checkpoint{update:05d}")
             print("Saving to", path)
             model.save(path)
 
-    def scheduler(self, loop: Loop) -> Scheduler:
-        scheduler: Scheduler = loop["model.lr"]
-        return scheduler
+
+class ContinuousAcktr(Algorithm):
+    """Until September 2018 continuous actions had a loop of their own, for networks that the script builds."""
+
+    name = "acktr"
+    learns = ("acktr.acktr_cont:learn",)
+    loop_names = ("rollout", "paths", "timesteps_so_far", "coord")
+    pauses = ("rollout",)
+    total_arguments = ("num_timesteps",)
+    network_arguments = ("policy", "vf")
+    state_paths = ("i", "obfilter.rs._n", "obfilter.rs._M", "obfilter.rs._S")
+
+    def is_between_updates(self, keywords: dict[str, Any]) -> bool:
+        loop = Loop.among_callers(self.module, "learn")
+        return loop is not None and not loop["paths"]
+
+    def loop_begins(self, loop: Loop) -> None:
+        self.on_leaving.callback(loop["coord"].request_stop)
+
+    def resumed(self, loop: Loop) -> None:
+        loop["timesteps_so_far"] = self.first_step

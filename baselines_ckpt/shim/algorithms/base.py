@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import math
 import sys
-from typing import Any, ClassVar
+from typing import Any, Callable, ClassVar
 
 from ...protocols.baselines import VecEnv
 from ...training.learner import State
 from ...training.replay import Buffer
 from .. import graphs
 from ..loops import Loop, Skip, loop_state
-from ..patching import MASTER
+from ..patching import find, names_in
 from .model_parts import ModelParts
 
 
@@ -20,37 +21,42 @@ class Algorithm:
     """The class says where the algorithm is hooked. An instance follows one call of its ``learn``."""
 
     name: ClassVar[str]
-    #: MASTER or PYPI, or None for both.
-    edition: ClassVar[str | None] = MASTER
     #: What stock Baselines writes.
-    format: ClassVar[str] = "joblib"
+    format: str = "joblib"
 
-    #: The module that has ``learn``, and its function that has the training loop.
-    module: ClassVar[str]
-    loop_function: ClassVar[str] = "learn"
-    #: The method after which the model has its session and all its variables. Its class gains ``save`` and ``load``.
-    builds_model: ClassVar[str | None] = None
-    #: The method that is given the finished model and first resets the env.
+    #: The places at which its ``learn`` has been over the years.
+    learns: ClassVar[tuple[str, ...]]
+    #: The function beside ``learn`` that has the training loop, if that has not.
+    loop_function: ClassVar[str | None] = None
+    #: The variables and attributes of that loop without which it cannot be followed.
+    loop_names: ClassVar[tuple[str, ...]]
+    #: The places of the method after which the model has its session and all its variables.
+    builds_model: ClassVar[tuple[str, ...]] = ()
+    #: In the module of ``learn``: the method that is given the finished model and first resets the env.
     builds_runner: ClassVar[str | None] = None
-    #: A method that is called between updates. With None, ``learn`` has a ``callback`` that is.
-    pause: ClassVar[str | None] = None
+    #: There too: the names of a method that is called between updates. With none, ``learn`` has a ``callback`` that is.
+    pauses: ClassVar[tuple[str, ...]] = ()
 
     #: Variable scopes that its model fills, and that no other model in the graph can have.
-    scopes: ClassVar[tuple[str, ...]] = ()
+    scopes: tuple[str, ...] = ()
 
-    #: Whether stock's ``learn`` has a ``load_path`` that opens every format.
+    #: Whether stock's ``load_path``, if ``learn`` has one, opens every format.
     takes_load_path: ClassVar[bool] = True
-    total_argument: ClassVar[str] = "total_timesteps"
+    #: The names of the argument that ends the run.
+    total_arguments: ClassVar[tuple[str, ...]] = ("total_timesteps", "max_timesteps")
     #: The arguments that decide the network. So do all that ``learn`` does not name, if it passes them on to that.
-    network_arguments: ClassVar[tuple[str, ...]] = ("network",)
+    network_arguments: ClassVar[tuple[str, ...]] = ("network", "policy", "policy_fn", "policy_func", "q_func")
     passes_keywords_to_network: ClassVar[bool] = True
 
     #: The loop's variables that a resume restores, and the one that holds the time at which it began.
     state_paths: ClassVar[tuple[str, ...]] = ()
     clock: ClassVar[str | None] = None
 
-    def __init__(self, arguments: dict[str, Any]) -> None:
-        self.arguments = arguments
+    def __init__(self, learn: Callable[..., object], arguments: dict[str, Any]) -> None:
+        self.learn, self.arguments = learn, arguments
+        self.module = sys.modules[learn.__module__]
+        self.parameters = inspect.signature(learn).parameters
+        self.total_argument = next(name for name in self.total_arguments if name in self.parameters)
         self.env: VecEnv = arguments["env"]
         #: The step at which this call's loop starts, and the calls of the env's ``step`` since.
         self.first_step = 0
@@ -60,6 +66,25 @@ class Algorithm:
     @classmethod
     def install(cls) -> None:
         """Register the hooks that only this algorithm needs."""
+
+    @classmethod
+    def misfit(cls, learn: Callable[..., object]) -> str | None:
+        """Why this ``learn``, a fork's perhaps, cannot be followed. None if it can."""
+        module, parameters = sys.modules[learn.__module__], inspect.signature(learn).parameters
+        needed = [("env",), cls.total_arguments] + ([] if cls.pauses else [("callback",)])
+        for names in needed:
+            if not any(name in parameters for name in names):
+                return f"it takes no {names[0]}"
+        if cls.pauses and not any(find(module, method) for method in cls.pauses):
+            return f"{module.__name__} has no {cls.pauses[0]}"
+        mentioned = names_in(find(module, cls.loop_function) if cls.loop_function else learn)
+        missing = [name for name in cls.loop_names if name not in mentioned]
+        return f"its loop has no {', '.join(missing)}" if missing else None
+
+    @staticmethod
+    def has_own_save(model_class: type) -> bool:
+        """Whether the ``save`` and ``load`` of this class must stay stock's, as they move more than weights."""
+        return False
 
     @staticmethod
     def parts_of(model: Any) -> ModelParts:
@@ -80,6 +105,15 @@ class Algorithm:
         """0 if something else than steps limits the run."""
         return max(int(self.arguments.get(self.total_argument) or 0), 0)
 
+    @property
+    def planned_steps(self) -> int:
+        """As much of ``total`` as makes whole passes of the loop."""
+        return self.total
+
+    def end_at(self, total: int) -> None:
+        """Put this number of steps in place of whatever limits the call."""
+        self.arguments[self.total_argument] = total
+
     def collides(self) -> bool:
         """Whether the default graph has variables where this call would build its own."""
         return bool(graphs.variables_in(self.scopes))
@@ -93,7 +127,7 @@ class Algorithm:
     def model_is_built(self, model: Any) -> None: ...
 
     def is_between_updates(self, keywords: dict[str, Any]) -> bool:
-        """Whether this call of the ``pause`` method is one."""
+        """Whether this call of the method in ``pauses`` is one."""
         return True
 
     def loop_begins(self, loop: Loop) -> tuple[object, ModelParts] | None:
@@ -104,6 +138,10 @@ class Algorithm:
 
     def steps(self, loop: Loop) -> int:
         """The steps done since the run's first start, as ``total_timesteps`` counts them."""
+        return self.steps_by_env
+
+    @property
+    def steps_by_env(self) -> int:
         return self.first_step + self.env_calls * int(getattr(self.env, "num_envs", 1))
 
     # Resuming

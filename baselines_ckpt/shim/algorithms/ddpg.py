@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 from typing_extensions import Protocol
@@ -37,12 +37,14 @@ class _Agent(Protocol):
 
 class Ddpg(Algorithm):
     name = "ddpg"
-    module = "ddpg.ddpg"
+    learns = ("ddpg.ddpg:learn", "ddpg.training:train")
+    loop_names = ("agent", "obs", "t", "nb_epochs", "nb_epoch_cycles", "nb_rollout_steps")
     scopes = ("target_actor",)
-    builds_model = "ddpg.ddpg_learner:DDPG.initialize"
-    pause = "ddpg.ddpg_learner:DDPG.step"
+    builds_model = ("ddpg.ddpg_learner:DDPG.initialize", "ddpg.ddpg:DDPG.initialize")
+    pauses = ("DDPG.step", "DDPG.pi")
     takes_load_path = False
-    network_arguments = ("network", "normalize_observations", "normalize_returns")
+    total_arguments = ("total_timesteps", "nb_epochs")
+    network_arguments = ("network", "actor", "critic", "normalize_observations", "normalize_returns")
     state_paths = (
         "episodes",
         "epoch_episodes",
@@ -53,17 +55,32 @@ class Ddpg(Algorithm):
     )
     clock = "start_time"
 
-    def __init__(self, arguments: dict[str, Any]) -> None:
-        super().__init__(arguments)
+    def __init__(self, learn: Callable[..., object], arguments: dict[str, Any]) -> None:
+        super().__init__(learn, arguments)
         self._moments = {name: loop_state.Moments() for name in _AVERAGED}
+
+    @property
+    def _epoch(self) -> int:
+        return int(self.arguments["nb_epoch_cycles"] * self.arguments["nb_rollout_steps"])
+
+    @property
+    def total(self) -> int:
+        return super().total * (self._epoch if self.total_argument == "nb_epochs" else 1)
+
+    @property
+    def planned_steps(self) -> int:
+        return self.total // self._epoch * self._epoch
+
+    def end_at(self, total: int) -> None:
+        if self.total_argument == "nb_epochs":
+            self.arguments["nb_epochs"] = total // self._epoch
+        else:
+            self.arguments.update(total_timesteps=total, nb_epochs=None)
 
     @property
     def loads_when_built(self) -> bool:
         """Before its first epoch ddpg draws its noisy actor from the actor. With no epoch left, the saved one stays."""
-        if self.arguments.get("total_timesteps") is None:
-            return True
-        steps_per_epoch: int = self.arguments["nb_epoch_cycles"] * self.arguments["nb_rollout_steps"]
-        return self.first_step // steps_per_epoch < self.total // steps_per_epoch
+        return self.arguments[self.total_argument] is None or self.first_step < self.planned_steps
 
     @staticmethod
     def parts_of(model: _Agent) -> ModelParts:
@@ -92,13 +109,16 @@ class Ddpg(Algorithm):
 
     def restore(self, loop: Loop, state: State) -> None:
         super().restore(loop, state)
-        envs = len(loop["obs"])
-        shapes = {"epoch_actions": (envs, loop["nb_actions"]), "epoch_qs": (envs, 1)}
+        envs = int(getattr(self.env, "num_envs", 1))
+        shapes = {"epoch_actions": (envs, *(self.env.action_space.shape or ())), "epoch_qs": (envs, 1)}
         for name in _AVERAGED:
             if name in loop and name in state.values:
                 saved = state.values[name]
                 length = min(saved["length"], self.first_step * envs)
-                loop[name][:0] = loop_state.stand_ins(length, saved["mean"], saved["std"], shapes.get(name, ()))
+                shape = shapes.get(name, ())
+                if "rank" in saved:  # until October 2018 an action had no axis for the env, and a return could have one
+                    shape = (shape or (1,))[-saved["rank"] :] if saved["rank"] else ()
+                loop[name][:0] = loop_state.stand_ins(length, saved["mean"], saved["std"], shape)
 
     def replay_buffer(self, loop: Loop) -> Buffer:
         memory: _Memory = loop["agent.memory"]

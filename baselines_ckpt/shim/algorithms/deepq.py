@@ -10,12 +10,13 @@ from typing_extensions import Protocol
 
 from ... import formats
 from ...live import transfer
+from ...live.baselines import variables_of_learners
 from ...live.tensorflow import v1
 from ...protocols.tensorflow import Tensor
 from ...training.learner import State
 from ...training.replay import Buffer, Row
 from ..loops import Loop, Skip, loop_state
-from ..patching import MASTER, when_imported, wrap
+from ..patching import names_in, unhooked, when_imported, wrap
 from . import model_parts
 from .base import Algorithm
 
@@ -43,17 +44,31 @@ class _PrioritizedReplayBuffer(_ReplayBuffer, Protocol):
 
 class Deepq(Algorithm):
     name = "deepq"
-    module = "deepq.deepq"
+    learns = ("deepq.deepq:learn", "deepq.simple:learn")
+    loop_names = (
+        "episode_rewards",
+        "replay_buffer",
+        "learning_starts",
+        "model_file",
+        "model_saved",
+        "saved_mean_reward",
+    )
     scopes = ("deepq",)
-    builds_model = "deepq.deepq:ActWrapper.__init__"
+    builds_model = ("deepq.deepq:ActWrapper.__init__", "deepq.simple:ActWrapper.__init__")
     takes_load_path = False
     state_paths = ("replay_buffer._max_priority",)
 
     @classmethod
     def install(cls) -> None:
-        when_imported(cls.module, _keep_private_saves_stock, MASTER)
-        wrap("deepq.build_graph:build_act", _build_act, MASTER)
-        wrap("deepq.build_graph:build_act_with_param_noise", _build_act, MASTER)
+        for module in ("deepq.deepq", "deepq.simple"):
+            when_imported(module, _keep_private_saves_stock)
+        wrap("deepq.build_graph:build_act", _build_act)
+        wrap("deepq.build_graph:build_act_with_param_noise", _build_act)
+
+    @staticmethod
+    def has_own_save(model_class: type) -> bool:
+        """Until there was ``save_act``, ``save`` and ``load`` were for act pickles."""
+        return not hasattr(model_class, "save_act")
 
     @staticmethod
     def parts_of(model: _ActWrapper) -> model_parts.ModelParts:
@@ -63,17 +78,31 @@ class Deepq(Algorithm):
                 tensors["action"] = v1().argmax(tensors["head"], axis=1, name="greedy_action")
         return model_parts.ModelParts(model_parts.default_session(), tensors)
 
+    @property
+    def _format_of_best(self) -> str:
+        return "joblib" if "load_variables" in names_in(self.learn) else "ckpt"
+
+    def collides(self) -> bool:
+        """Until August 2018 it entered a new session, in which the graph's other models would have no weights."""
+        session = v1().get_default_session()
+        displaces = session is not None and "Session" in names_in(self.learn) and variables_of_learners(session)
+        return super().collides() or bool(displaces)
+
     def adapt_arguments(self, save_path: str | None) -> None:
         """Stock takes any ``checkpoint`` file in ``checkpoint_path`` for a best model, and ends by loading the old one.
 
-        So the loop gets a temporary folder, and is told of the real file once it is past that test.
+        So the loop gets a temporary folder, and is told of the real file once it is past that test. While it
+        wrote checkpoints the test was right, and a best model that it finds there is still its to load.
         """
         folder = self.arguments.get("checkpoint_path")
         self._best_file = os.path.abspath(os.path.join(folder, "model")) if folder else None
-        if self._best_file:
-            self.arguments["checkpoint_path"] = None
         if save_path and self._best_file == os.path.abspath(save_path):  # stock would overwrite the run's save
-            self._best_file = None
+            self._best_file = self.arguments["checkpoint_path"] = None
+        elif self._best_file and not (self._format_of_best == "ckpt" and self._exists(self._best_file)):
+            self.arguments["checkpoint_path"] = None
+
+    def _exists(self, best_file: str) -> bool:
+        return os.path.exists(best_file + ".index" * (self._format_of_best == "ckpt"))
 
     def loop_begins(self, loop: Loop) -> None:
         if self._best_file:
@@ -90,11 +119,11 @@ class Deepq(Algorithm):
         finished = loop["episode_rewards"][:-1]
         state.values["episodes"] = len(finished)
         state.values["episode_rewards"] = [loop_state.to_json(reward) for reward in finished[-_WINDOW:]]
-        if not loop["model_saved"]:
+        if not loop["model_saved"] or loop["saved_mean_reward"] is None:
             return state
         state.values["best_return"] = float(loop["saved_mean_reward"])
         state.values["is_best"] = ended
-        if not ended and os.path.exists(loop["model_file"]):
+        if not ended and self._exists(loop["model_file"]):
             best = formats.read_exactly(loop["model_file"])
             state.arrays.update({_BEST + name: array for name, array in best.items()})
         return state
@@ -108,7 +137,8 @@ class Deepq(Algorithm):
 
         best = {name[len(_BEST) :]: array for name, array in state.arrays.items() if name.startswith(_BEST)}
         if best or state.values.get("is_best"):
-            formats.write(loop["model_file"], {**transfer.capture(model_parts.default_session()), **best}, "joblib")
+            weights = {**transfer.capture(model_parts.default_session()), **best}
+            formats.write(loop["model_file"], weights, self._format_of_best)
             loop["saved_mean_reward"] = float(state.values["best_return"])
             loop["model_saved"] = True
 
@@ -143,8 +173,9 @@ class Deepq(Algorithm):
 
 def _keep_private_saves_stock(deepq: ModuleType) -> None:
     """The best model so far and the file inside ``save_act``'s zip must stay what stock code expects."""
-    for name in ("save_variables", "load_variables"):
-        setattr(deepq, name, getattr(deepq, name).__wrapped__)
+    for name in ("save_variables", "load_variables", "save_state", "load_state"):
+        if hasattr(deepq, name):
+            setattr(deepq, name, unhooked(getattr(deepq, name)))
 
 
 def _build_act(

@@ -9,14 +9,12 @@ from ...errors import CheckpointError
 from .. import graphs
 from ..loops import loop_state
 from ..patching import wrap
-from .with_counters import COUNTERS, WithOldPolicy
+from .with_counters import COUNTERS, WithCounters
 
 
-class Gail(WithOldPolicy):
+class Gail(WithCounters):
     name = "gail"
-    module = "gail.trpo_mpi"
-    scopes = ("oldpi",)  # behaviour cloning builds "pi" first
-    network_arguments = ("policy_func",)
+    learns = ("gail.trpo_mpi:learn",)
     state_paths = (*COUNTERS, "true_rewbuffer", *loop_state.of_mpi_adam("vfadam", "d_adam"))
 
     @classmethod

@@ -12,7 +12,7 @@ from ...protocols.tensorflow import Session, Tensor
 from ...training.replay import Buffer, Row
 from .. import graphs
 from ..loops import Loop, Skip, loop_state
-from ..patching import MASTER, wrap
+from ..patching import wrap
 from .base import Algorithm
 from .model_parts import ModelParts
 
@@ -47,10 +47,11 @@ class _ReplayBuffer(Protocol):
 
 class Her(Algorithm):
     name = "her"
-    module = "her.her"
+    learns = ("her.her:learn",)
     loop_function = "train"
-    builds_model = "her.ddpg:DDPG.__init__"
-    pause = "her.rollout:RolloutWorker.generate_rollouts"
+    loop_names = ("policy", "rollout_worker", "generate_rollouts", "n_epochs", "n_cycles")
+    builds_model = ("her.ddpg:DDPG.__init__",)
+    pauses = ("RolloutWorker.generate_rollouts",)
     takes_load_path = False
     network_arguments = ("hidden", "layers", "network_class")
     passes_keywords_to_network = False
@@ -63,14 +64,19 @@ class Her(Algorithm):
 
     @classmethod
     def install(cls) -> None:
-        wrap("her.ddpg:DDPG.__getstate__", _pickle, MASTER)
-        wrap("her.ddpg:DDPG.__setstate__", _unpickle, MASTER)
+        wrap("her.ddpg:DDPG.__getstate__", _pickle)
+        wrap("her.ddpg:DDPG.__setstate__", _unpickle)
 
     @staticmethod
     def parts_of(model: _Agent) -> ModelParts:
         main = model.main
         tensors = {"observation": main.o_tf, "goal": main.g_tf, "action": main.pi_tf, "value": main.Q_pi_tf}
         return ModelParts(model.sess, tensors)
+
+    @property
+    def planned_steps(self) -> int:
+        """Only the loop knows the size of an epoch."""
+        return 0
 
     def collides(self) -> bool:
         overrides = self.arguments.get("override_params") or {}

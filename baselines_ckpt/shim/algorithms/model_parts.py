@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...compat import v1_mode
 from ...live.baselines import binding_of
 from ...live.tensorflow import v1
 from ...protocols.baselines import ActorCritic, Env, Policy
 from ...protocols.tensorflow import Session, Tensor
+from ..patching import closure_of
 
 # What policies that are no PolicyWithValue call each tensor.
 _USUAL_NAMES = {
-    "observation": "X",
-    "action": "a0",
-    "head": "pi",
-    "value": "vf",
-    "state": "S",
-    "mask": "M",
-    "next_state": "snew",
+    "observation": ("X",),
+    "action": ("a0", "a"),
+    "head": ("pi",),
+    "value": ("vf", "q"),
+    "state": ("S",),
+    "mask": ("M",),
+    "next_state": ("snew",),
 }
 
 
@@ -40,7 +40,8 @@ def of_policy(policy: Policy, env: Env | None) -> ModelParts:
     tensors = {"observation": policy.X, "action": policy.action, "head": policy.pi, "value": policy.vf}
     if hasattr(policy, "S") and hasattr(policy, "M"):
         tensors.update(state=policy.S, mask=policy.M, next_state=policy.state)
-    return ModelParts(policy.sess, tensors, env)
+    session: Any = policy.sess or v1().get_default_session()  # until October 2018 it kept none that it was not given
+    return ModelParts(session, tensors, env)
 
 
 def of_actor_critic(model: ActorCritic) -> ModelParts:
@@ -52,21 +53,22 @@ def of_actor_critic(model: ActorCritic) -> ModelParts:
 
 
 def _session_of(model: ActorCritic) -> Session:
-    """Stock's ``save`` holds it: as a keyword on master, and in its closure on 0.1.5."""
-    save = vars(model).get("save")
-    if inspect.isfunction(save):
-        known = inspect.getclosurevars(inspect.unwrap(save)).nonlocals
-    else:
-        known = getattr(save, "keywords", {})
+    """Stock's ``save`` and ``train`` hold it, and it need not be the default one."""
+    known = {**closure_of(vars(model).get("train")), **closure_of(vars(model).get("save"))}
     return known.get("sess") or default_session()
 
 
 def _of_other_policy(policy: object, session: Session) -> ModelParts:
-    """A policy of 0.1.5, or a class of the user's own, which need not have the usual attributes."""
-    # 0.1.5's keep the sampled action and the next state in the closure of `step`.
-    step = getattr(policy, "step", None)
-    known = {**(inspect.getclosurevars(step).nonlocals if inspect.isfunction(step) else {}), **vars(policy)}
-    tensors = {key: known[name] for key, name in _USUAL_NAMES.items() if hasattr(known.get(name), "op")}
+    """A policy of before August 2018, or a class of the user's own, which need not have the usual attributes."""
+    # Those keep the sampled action and the next state in the closure of `step`.
+    known = {**closure_of(getattr(policy, "step", None)), **vars(policy)}
+    tensors = {}
+    for key, names in _USUAL_NAMES.items():
+        found = [known[name] for name in names if hasattr(known.get(name), "op")]
+        if found:
+            tensors[key] = found[0]
+    if "head" in tensors and tensors["head"].op.type == "Softmax":  # acer's
+        tensors["head"] = tensors["head"].op.inputs[0]
     if "action" not in tensors and "pd" in known:
         with session.graph.as_default(), v1_mode():
             tensors["action"] = known["pd"].sample()

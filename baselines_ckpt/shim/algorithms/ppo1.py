@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from ..loops import loop_state
-from .with_counters import COUNTERS, WithOldPolicy
+from .with_counters import COUNTERS, WithCounters
 
 
-class Ppo1(WithOldPolicy):
+class Ppo1(WithCounters):
     name = "ppo1"
-    module = "ppo1.pposgd_simple"
-    scopes = ("oldpi",)  # a policy of the script's own may share "pi" on purpose
-    network_arguments = ("policy_fn", "policy_func")
+    learns = ("ppo1.pposgd_simple:learn",)
     state_paths = (*COUNTERS, *loop_state.of_mpi_adam("adam"))

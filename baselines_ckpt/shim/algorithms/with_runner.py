@@ -8,11 +8,15 @@ from ...network.roles import OPTIMIZER, role
 from ...protocols.baselines import ActorCritic
 from .. import graphs
 from ..loops import Loop, Skip
+from ..patching import names_in
 from . import model_parts
 from .base import Algorithm
 
 
 class WithRunner(Algorithm):
+    loop_names: ClassVar[tuple[str, ...]] = ("nsteps", "Runner", "run")
+    builds_runner = "Runner.__init__"
+    pauses = ("Runner.run",)
     state_paths: ClassVar[tuple[str, ...]] = ("epinfobuf", "eval_epinfobuf")
     clock: ClassVar[str] = "tstart"
 
@@ -22,11 +26,18 @@ class WithRunner(Algorithm):
 
     def collides(self) -> bool:
         """These share the variables of a policy that the script has built beforehand. Only a model has an optimizer."""
-        return any(role(name) == OPTIMIZER for name in graphs.variables_in(self.scopes))
+        if "reset_default_graph" in names_in(self.learn):
+            return False
+        scope = f"{self.name}_model" if "network" in self.parameters else "model"
+        return any(role(name) == OPTIMIZER for name in graphs.variables_in([scope]))
 
     @property
     def batch(self) -> int:
         return self.env.num_envs * int(self.arguments["nsteps"])
+
+    @property
+    def planned_steps(self) -> int:
+        return self.total // self.batch * self.batch
 
     def skips(self, loop: Loop) -> list[Skip]:
         updates = range(1, self.total // self.batch + 1)

@@ -6,32 +6,44 @@ import argparse
 import contextlib
 import contextvars
 import functools
+import inspect
 import os
 import sys
 from types import ModuleType
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterator, Sequence, Tuple
 
 from typing_extensions import Protocol
 
 from ... import envs, formats
-from ...errors import CheckpointError, warn
+from ...errors import CheckpointError
 from ...storage import files
 from ...training import Run, lease, logs, ranks, run
 from ...training.starting import Load
 from .. import mpi
 from ..algorithms import ALGORITHMS
 from ..learning import recording
-from ..patching import wrap_now
+from ..patching import names_in, wrap_now
 from . import flags, playing
 
-_inside_main = contextvars.ContextVar("inside_main", default=False)
+#: Inside ``main``: the models that it has trained.
+_models: contextvars.ContextVar[list[object] | None] = contextvars.ContextVar("models", default=None)
 
 
 class _Model(playing.Model, Protocol):
     def save(self, save_path: str) -> object: ...
 
 
+_Trained = Tuple[_Model, playing.Env]
+
+
+def is_like_stock(driver: ModuleType) -> bool:
+    """A fork may have a ``run.py`` of its own making."""
+    return all(hasattr(driver, name) for name in ("common_arg_parser", "main", "train"))
+
+
 def hook_driver(driver: ModuleType) -> None:
+    if not is_like_stock(driver):
+        return
     wrap_now(driver, "common_arg_parser", flags.extended_parser)
     wrap_now(driver, "main", functools.partial(_main, driver))
     wrap_now(driver, "train", functools.partial(_train, driver))
@@ -48,13 +60,20 @@ def _main(driver: ModuleType, stock: Callable[..., object], *args: Any, **kwargs
             ranks.on_root(lambda: held.enter_context(lease.held(save_path)))
         if parsed.resume and log_path:
             ranks.on_root(lambda: logs.keep_if_uncopied(os.path.expanduser(log_path)))
-        held.callback(_inside_main.reset, _inside_main.set(True))
+        models: list[object] = []
+        held.callback(_models.reset, _models.set(models))
+        if argv is not None and not inspect.signature(stock).parameters:
+            # Until November 2018 it read sys.argv, and returned nothing.
+            held.callback(setattr, sys, "argv", sys.argv)
+            sys.argv = [*sys.argv[:1], *argv]
+            stock()
+            return models[0]
         return stock(*args, **kwargs)
 
 
 def _train(
     driver: ModuleType,
-    stock: Callable[..., tuple[_Model, playing.Env]],
+    stock: Callable[..., _Trained],
     args: argparse.Namespace,
     extra_args: dict[str, object],
 ) -> object:
@@ -64,9 +83,7 @@ def _train(
         own_run = flags.run_from(args)
         _check_env(driver, args)
         if not _is_hooked(driver, args.alg):
-            _check_flags_of_unknown_algorithm(args)
-            loading = {} if args.load_path is None else {"load_path": args.load_path}
-            return stock(args, {**extra_args, **loading})
+            return _noted(_train_unknown(stock, args, extra_args, own_run))
 
         if args.load_path is not None:
             load = Load(args.load_path, dict(args.load_rename or ()), args.load_only)
@@ -76,17 +93,50 @@ def _train(
         elif own_run is None:
             own_run = Run(None)
 
-        token = recording.typed_env.set((args.env, args.env_type))
+        token = recording.typed_env.set((args.env, getattr(args, "env_type", None)))
         try:
-            with own_run or contextlib.nullcontext():
+            with own_run or contextlib.nullcontext(), _env_kept_to_play(driver, args):
                 result = stock(args, extra_args)
         finally:
             recording.typed_env.reset(token)
-        if own_run is not None and _inside_main.get():
-            args.save_path = None  # the Run has saved, or has had its reasons not to
-    if args.play and _inside_main.get() and hasattr(driver, "get_learn_function"):
+    if _models.get() is None:
+        return result
+    if own_run is not None:
+        args.save_path = None  # the Run has saved, or has had its reasons not to
+    if args.play and hasattr(driver, "get_learn_function"):
         _save_and_play(args, *result)
+    return _noted(result)
+
+
+def _noted(result: _Trained) -> _Trained:
+    models = _models.get()
+    if models is not None:
+        models.append(result[0])
     return result
+
+
+@contextlib.contextmanager
+def _env_kept_to_play(driver: ModuleType, args: argparse.Namespace) -> Iterator[None]:
+    """Until September 2018, ``learn`` closed its env. A new one would lack the statistics that the policy needs."""
+    if (
+        not args.play
+        or not hasattr(driver, "build_env")
+        or "close" not in names_in(driver.get_learn_function(args.alg))
+    ):
+        yield
+        return
+    stock = driver.build_env
+
+    def build_env(*args: Any, **kwargs: Any) -> object:
+        env = stock(*args, **kwargs)
+        env.close = lambda: None
+        return env
+
+    vars(driver)["build_env"] = build_env
+    try:
+        yield
+    finally:
+        vars(driver)["build_env"] = stock
 
 
 def _save_and_play(args: argparse.Namespace, model: _Model, env: playing.Env) -> None:
@@ -103,7 +153,8 @@ def _check_env(driver: ModuleType, args: argparse.Namespace) -> None:
     if ids_by_type is None or args.env in ids_by_type or args.env in ids_by_type.get("retro", ()):
         return
     is_listed = any(args.env in ids for ids in ids_by_type.values())
-    if is_listed or args.env_type is None:  # with a type of its own, a fork can make envs that gym does not know
+    has_type = getattr(args, "env_type", None) is not None  # with its own, a fork can make envs that gym does not know
+    if is_listed or not has_type:
         envs.check(args.env)
 
 
@@ -117,16 +168,24 @@ def _is_hooked(driver: ModuleType, name: str) -> bool:
         if isinstance(error.__context__, mpi.MissingMpi):  # Baselines has gone on to look in a package of OpenAI's
             raise error.__context__ from None
         raise
-    return any(getattr(learn, "__module__", None) == f"baselines.{known.module}" for known in ALGORITHMS)
+    place = f"{getattr(learn, '__module__', '').partition('.')[2]}:{getattr(learn, '__name__', '')}"
+    return any(place in known.learns and known.misfit(learn) is None for known in ALGORITHMS)
 
 
-def _check_flags_of_unknown_algorithm(args: argparse.Namespace) -> None:
-    """It trains and saves as in stock Baselines, signals included."""
-    for flag in ("save_every", "resume", "load_rename", "load_only"):
+def _train_unknown(
+    stock: Callable[..., _Trained], args: argparse.Namespace, extra_args: dict[str, object], own_run: Run | None
+) -> _Trained:
+    """A fork's own algorithm is watched. Given no more than ``--save_path``, its model saves in its own way."""
+    for flag in ("load_rename", "load_only"):
         if getattr(args, flag):
-            raise CheckpointError(f"--{flag} cannot work with --alg={args.alg}, whose loop is not known; leave it out")
-    for flag in ("save_format", "policy_only"):
-        if getattr(args, flag):
-            warn(f"--{flag} has no effect on --alg={args.alg}, whose model saves in its own way")
-    if args.save_path is not None:
-        ranks.on_root(lambda: formats.check_writable(formats.destination(args.save_path)))
+            raise CheckpointError(f"--{flag} cannot work with --alg={args.alg}, which loads by itself; leave it out")
+    if args.load_path is not None:
+        extra_args = {**extra_args, "load_path": args.load_path}
+    if own_run is None or not (args.save_every or args.resume or args.save_format or args.policy_only):
+        if args.save_path is not None:
+            ranks.on_root(lambda: formats.check_writable(formats.destination(args.save_path)))
+        return stock(args, extra_args)
+    with own_run:
+        result = stock(args, extra_args)
+    args.save_path = None
+    return result

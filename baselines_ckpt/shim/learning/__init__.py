@@ -5,9 +5,8 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import inspect
-import sys
 import time
-from typing import Any, Callable, Collection, ContextManager, Mapping, MutableSequence
+from typing import Any, Callable, ContextManager, Iterator, Mapping, MutableSequence
 
 from ...errors import warn
 from ...live import Adapter, transfer
@@ -19,8 +18,10 @@ from ...training.learner import State
 from ...training.logs.open_logs import OpenLogs
 from ...training.replay import Buffer
 from ...training.starting import Load
+from .. import old_api
 from ..algorithms import Algorithm, model_parts
 from ..loops import Loop, Skipping
+from ..patching import wrap_now
 from . import env_calls, other_models, recording
 
 #: The call that this thread is in, for the hooks inside it.
@@ -32,21 +33,40 @@ class _Leave(BaseException):
 
 
 def learn(kind: type[Algorithm], stock: Callable[..., object], *args: Any, **kwargs: Any) -> object:
-    parameters = inspect.signature(stock).parameters
-    defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
-    arguments = {**defaults, **dict(zip(parameters, args)), **kwargs}
-    if "env" not in arguments:
-        return stock(*args, **kwargs)  # which says what is missing
+    signature = inspect.signature(stock)
+    can_run = _can_run(signature, args, kwargs)
+    old_api.check_call(kind.name, signature.parameters, kwargs, can_run)
+    if not can_run:
+        return stock(*args, **kwargs)  # which says what is wrong
     is_nested = current.get() is not None  # as in a callback
-    learning = Learning(kind(arguments), None if is_nested else run.take())
+    misfit = kind.misfit(stock)
+    if misfit is not None:
+        opened = run.entered()
+        if opened is not None and opened.save_path and not is_nested:
+            warn(f"this {kind.name} is watched like a loop of the program's own, as {misfit}")
+        return stock(*args, **kwargs)
+    parameters = signature.parameters
+    defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+    algorithm = kind(stock, {**defaults, **dict(zip(parameters, args)), **kwargs})
+    learning = Learning(algorithm, None if is_nested else run.take())
     # In a copy of the context, so that what the call sets there ends with it.
-    return contextvars.copy_context().run(learning.call, stock, parameters)
+    return contextvars.copy_context().run(learning.call)
+
+
+def _can_run(signature: inspect.Signature, args: tuple[object, ...], kwargs: Mapping[str, object]) -> bool:
+    """Every ``learn`` gains a ``load_path``."""
+    own = {name: value for name, value in kwargs.items() if name != "load_path" or name in signature.parameters}
+    try:
+        signature.bind(*args, **own)
+    except TypeError:
+        return False
+    return True
 
 
 def before_runner(stock: Callable[..., None], runner: object, *args: Any, **kwargs: Any) -> None:
     learning = current.get()
     if learning is not None and learning.loop is None:
-        learning.runner_gets(kwargs["model"] if "model" in kwargs else args[1])
+        learning.runner_gets(inspect.signature(stock).bind(runner, *args, **kwargs).arguments.get("model"))
     stock(runner, *args, **kwargs)
 
 
@@ -65,6 +85,19 @@ def pause_before(stock: Callable[..., object], instance: object, *args: Any, **k
         learning.is_pausing = False
 
 
+@contextlib.contextmanager
+def _kept_open(session: Session) -> Iterator[None]:
+    """Until October 2018 ddpg closed its session as it ended, which is before its last save."""
+    stock, closings = session.close, []
+    vars(session)["close"] = lambda: closings.append(True)
+    try:
+        yield
+    finally:
+        vars(session).pop("close", None)
+        if closings:
+            stock()
+
+
 class Learning:
     """Under a Run, this is the ``Learner`` of its ``Attempt``."""
 
@@ -74,35 +107,38 @@ class Learning:
         self.loop: Loop | None = None
         self.pauser: object | None = None
         self.is_pausing = False
-        self._module = sys.modules[f"baselines.{algorithm.module}"]
+        self._loop_function = algorithm.loop_function or algorithm.learn.__name__
         self._binding: Binding | None = None
         self._session: Session | None = None
         self._attempt: Attempt | None = None
         self._load: Load | None = None
-        self._is_loaded = self._has_ended = self._stops_at_total = False
-        self._skipping = Skipping(self._module, algorithm.loop_function, algorithm.skips)
+        self._is_loaded = self._has_paused = self._has_ended = self._stops_at_total = False
+        self._skipping = Skipping(algorithm.module, self._loop_function, algorithm.skips)
         self._began_at = 0.0
         self._at_rest: ContextManager[None] = contextlib.nullcontext()
-        self._exit_stack = contextlib.ExitStack()
+        self._exit_stack, self._after_saving = contextlib.ExitStack(), contextlib.ExitStack()
 
-    def call(self, stock: Callable[..., object], named: Collection[str]) -> object:
+    def call(self) -> object:
         is_nested = current.get() is not None
         current.set(self)
         with ranks.failing_together() if self._run else contextlib.nullcontext(), self._exit_stack:
+            self._exit_stack.enter_context(self._after_saving)
             self._other_models = self._exit_stack.enter_context(other_models.spared(self.algorithm, is_nested))
-            self._prepare(named)
-            result = self._train(stock)
+            self._prepare()
+            self._hook_pauses()
+            result = self._train()
             self._finish(result)
         return self.model if result is None else result
 
-    def _prepare(self, named: Collection[str]) -> None:
+    def _prepare(self) -> None:
         algorithm, arguments = self.algorithm, self.algorithm.arguments
         source = arguments.get("load_path")
-        if self._run or isinstance(source, Load) or not algorithm.takes_load_path:
+        stock_loads = algorithm.takes_load_path and "load_path" in algorithm.parameters
+        if self._run or isinstance(source, Load) or not stock_loads:
             arguments.pop("load_path", None)
             self._load = source if source is None or isinstance(source, Load) else Load(source)
         if self._run:
-            record = recording.record_of(algorithm, named)
+            record = recording.record_of(algorithm)
             attempt = attempted(self._run, record, algorithm.format, self._load, OpenLogs.current())
             self._attempt = self._exit_stack.enter_context(attempt)
             algorithm.first_step, self._at_rest = self._attempt.first_step, self._attempt.at_rest
@@ -110,15 +146,23 @@ class Learning:
             returns: MutableSequence[float] = self._attempt.returns if self._attempt else []
             self._exit_stack.enter_context(env_calls.followed(algorithm, self._at_rest, returns.append))
         algorithm.adapt_arguments(self._run.save_path if self._run else None)
-        if algorithm.pause is None:
-            arguments["callback"] = self._pausing(arguments.get("callback"))
 
-    def _train(self, stock: Callable[..., object]) -> object:
+    def _hook_pauses(self) -> None:
+        """Only now, and by the names in the module of ``learn``, as a fork or a script may have put its own there."""
+        algorithm = self.algorithm
+        if algorithm.builds_runner:
+            wrap_now(algorithm.module, algorithm.builds_runner, before_runner)
+        for method in algorithm.pauses:
+            wrap_now(algorithm.module, method, pause_before)
+        if not algorithm.pauses:
+            algorithm.arguments["callback"] = self._pausing(algorithm.arguments.get("callback"))
+
+    def _train(self) -> object:
         attempt = self._attempt
         skipping = self._skipping.installed() if attempt and attempt.resumes else contextlib.nullcontext()
         try:
             with self.algorithm.on_leaving, skipping:
-                return stock(**self.algorithm.arguments)
+                return self.algorithm.learn(**self.algorithm.arguments)
         except _Leave:
             return None
 
@@ -130,9 +174,21 @@ class Learning:
         if self.loop is not None:
             self.algorithm.between_updates(self.model)
         if self._attempt is not None:
-            self._attempt.finish(self, self.algorithm.steps(self.loop) if self.loop else self._attempt.first_step)
+            self._attempt.finish(self, self._last_step(self._attempt))
             self._share_metadata()
         self.loop = None  # its frame holds the replay buffer
+
+    def _last_step(self, attempt: Attempt) -> int:
+        algorithm = self.algorithm
+        if self.loop is not None:
+            return algorithm.steps(self.loop)
+        if self._has_paused:  # and found the run finished
+            return attempt.first_step
+        # Either there was nothing to do, or the pauses were missed. Unknown progress counts as trained.
+        step = algorithm.steps_by_env if algorithm.env_calls else algorithm.planned_steps
+        if step > attempt.first_step and self._run is not None and self._run.save_path:
+            warn(f"the updates of this {algorithm.name} were not seen, so it is only saved now that it has ended")
+        return max(step, attempt.first_step)
 
     # The model
 
@@ -144,6 +200,7 @@ class Learning:
         if self._run:  # as the defaults of this model, which leaves other models and later runs alone
             self._binding.chosen_format = self._run.save_format
             self._binding.policy_only = self._run.policy_only
+            self._after_saving.enter_context(_kept_open(parts.session))
         algorithm.model_is_built(model)
         if algorithm.loads_when_built:
             self._load_once()
@@ -204,9 +261,10 @@ class Learning:
 
     def _begin(self) -> Loop | None:
         algorithm, attempt = self.algorithm, self._attempt
-        loop = Loop.among_callers(self._module, algorithm.loop_function)
+        loop = Loop.among_callers(algorithm.module, self._loop_function)
         if loop is None:  # the call is from somewhere else than the loop
             return None
+        self._has_paused = True
         found = algorithm.loop_begins(loop)
         if found is not None:
             self.adopt(*found)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextvars
 import numbers
-from typing import Collection
 
 from ...run_record import RunRecord, library_versions, recordable
 from ..algorithms import Algorithm
@@ -16,11 +15,11 @@ typed_env: contextvars.ContextVar[tuple[str, str | None] | None] = contextvars.C
 _NO_HYPERPARAMETERS = {"env", "eval_env", "seed", "load_path", "callback", "comm", "rank", "log_dir", "ckpt_dir"}
 
 
-def record_of(algorithm: Algorithm, named: Collection[str]) -> RunRecord:
-    """``named`` are the parameters that ``learn`` names in its signature."""
+def record_of(algorithm: Algorithm) -> RunRecord:
     network, hyperparameters = {}, {"num_env": int(getattr(algorithm.env, "num_envs", 1))}
     for name, value in algorithm.arguments.items():
-        if name in algorithm.network_arguments or (name not in named and algorithm.passes_keywords_to_network):
+        is_passed_on = name not in algorithm.parameters and algorithm.passes_keywords_to_network
+        if name in algorithm.network_arguments or is_passed_on:
             network[name] = recordable(value)
         elif name not in _NO_HYPERPARAMETERS and name != algorithm.total_argument:
             hyperparameters[name] = recordable(value)

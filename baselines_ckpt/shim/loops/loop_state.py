@@ -61,7 +61,7 @@ class Moments:
         self._length = self._count = 0
         self._sum = self._sum_of_squares = 0.0
 
-    def of(self, items: Sequence[object]) -> dict[str, float]:
+    def of(self, items: Sequence[Any]) -> dict[str, float]:
         if len(items) < self._length:  # a fork clears it
             self._length, self._count, self._sum, self._sum_of_squares = 0, 0, 0.0, 0.0
         new = np.array(items[self._length :], np.float64)
@@ -69,9 +69,10 @@ class Moments:
         self._count += new.size
         self._sum += float(new.sum())
         self._sum_of_squares += float(np.square(new).sum())
+        rank = int(np.ndim(items[0])) if items else 0
         mean = self._sum / max(self._count, 1)
         variance = self._sum_of_squares / max(self._count, 1) - mean * mean
-        return {"length": self._length, "mean": mean, "std": math.sqrt(max(variance, 0))}
+        return {"length": self._length, "mean": mean, "std": math.sqrt(max(variance, 0)), "rank": rank}
 
 
 def stand_ins(length: int, mean: float, std: float, shape: tuple[int, ...]) -> list[np.ndarray]:

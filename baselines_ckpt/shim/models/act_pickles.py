@@ -7,28 +7,27 @@ from types import ModuleType
 from typing import Any, Callable
 
 from ...checkpoint import PathLike
-from ...live.baselines import variables_of_learners
 from ...live.tensorflow import global_variables, v1
 from ...protocols.tensorflow import Session
 from .. import graphs, learning
-from ..patching import MASTER, PYPI, when_imported, wrap
+from ..patching import when_imported, wrap
 
 _sessions: weakref.WeakKeyDictionary[object, Session] = weakref.WeakKeyDictionary()
 
 
 def install() -> None:
-    when_imported("deepq", _add_old_name, MASTER)
-    wrap("deepq.deepq:ActWrapper.__init__", _note_session, MASTER)
-    wrap("deepq.deepq:ActWrapper.load_act", _load, MASTER)
-    wrap("deepq.deepq:ActWrapper.save_act", _save, MASTER)
-    wrap("deepq.simple:ActWrapper.__init__", _note_session, PYPI)
-    wrap("deepq.simple:ActWrapper.load", _load, PYPI)
-    wrap("deepq.simple:ActWrapper.save", _save, PYPI)
-    wrap("deepq.simple:learn", _learn, PYPI)
+    when_imported("deepq", _add_old_name)
+    wrap("deepq.deepq:ActWrapper.__init__", _note_session)
+    wrap("deepq.deepq:ActWrapper.load_act", _load)
+    wrap("deepq.deepq:ActWrapper.save_act", _save)
+    wrap("deepq.simple:ActWrapper.__init__", _note_session)
+    wrap("deepq.simple:ActWrapper.load", _load)
+    wrap("deepq.simple:ActWrapper.save", _save)
 
 
 def _add_old_name(deepq: ModuleType) -> None:
-    vars(deepq).setdefault("load", deepq.load_act)
+    if hasattr(deepq, "load_act"):
+        vars(deepq).setdefault("load", deepq.load_act)
 
 
 def _note_session(stock: Callable[..., None], act: object, *args: Any, **kwargs: Any) -> None:
@@ -48,14 +47,6 @@ def _load(stock: Callable[..., object], path: PathLike, *args: Any, **kwargs: An
     collides = bool(global_variables(graphs.default_graph()))
     with graphs.room_for_model(collides, lasting=learning.current.get() is None):
         return stock(path, *args, **kwargs)
-
-
-def _learn(stock: Callable[..., object], *args: Any, **kwargs: Any) -> object:
-    """It too enters a new session. The script's own variables are no collision, and its network may use them."""
-    session = v1().get_default_session()
-    collides = bool(graphs.variables_in(["deepq"])) or (session is not None and bool(variables_of_learners(session)))
-    with graphs.room_for_model(collides, lasting=learning.current.get() is None):
-        return stock(*args, **kwargs)
 
 
 def _save(stock: Callable[..., object], act: object, *args: Any, **kwargs: Any) -> object:

@@ -44,15 +44,12 @@ def save(
         return transfer.save(adapter, save_path, format, policy_only=bool(policy_only))
 
 
-def pypi_save(model: object, save_path: PathLike, **options: Any) -> str | Future[str]:
-    """As ``save``. With no format chosen it writes a list, which is all that 0.1.5's own ``load`` can read."""
+def save_as_list(listed: Sequence[Variable], model: object, save_path: PathLike, **options: Any) -> str | Future[str]:
+    """As ``save``. With no format chosen it writes a list, which is all that the model's stock ``load`` can read."""
     binding = binding_of(model)
     if binding is None or binding.chosen_format or formats.overrules_default(save_path, options.get("format")):
         return save(model, save_path, **options)
-    adapter = binding.adapter()
-    weights = transfer.capture(adapter)
-    trainable = [weights[name] for name, slot in adapter.slots().items() if slot.trainable]
-    unnamed = Checkpoint.unnamed(trainable, weights.metadata)
+    unnamed = Checkpoint.unnamed(binding.session.run(listed), dict(binding.describe()))
 
     def save_to(place: PathLike) -> str:
         destination = formats.destination(place, None, "joblib")
@@ -106,9 +103,11 @@ def load_variables(
     load(None, load_path, variables, sess)
 
 
-def save_state(stock: Callable[..., None], fname: PathLike, sess: Session | None = None) -> None:
+def save_state(
+    stock: Callable[..., None], fname: PathLike, sess: Session | None = None, var_list: Sequence[Variable] | None = None
+) -> None:
     with signals.held():
-        transfer.store(_adapter(None, None, sess), formats.destination(fname, None, "ckpt"))
+        transfer.store(_adapter(None, var_list, sess), formats.destination(fname, None, "ckpt"))
 
 
 def load_state(

@@ -28,7 +28,7 @@ def evaluate(
 
 
 def accepting(step: Callable[..., object], placeholder: Tensor) -> Callable[..., object]:
-    """The same for the ``step`` or ``value`` of a model of 0.1.5."""
+    """The same for the ``step`` or ``value`` of a model of before August 2018."""
 
     @functools.wraps(step)
     def step_of_any_size(*args: Any, **kwargs: Any) -> object:
