@@ -28,17 +28,15 @@ _POLICY_STATE = re.compile(_FIRST_KEY + rb"weights(?:\x94|q.)[]}]")
 
 
 def recognises(source: Source) -> bool:
-    if source.head:
-        return _is_single_file(source.path, source.head) or _is_state_file(source.path)
-    return claims(source.path)
+    if not source.head and files.is_folder(source.path):
+        return claims(source.path)
+    return _is_single_file(source.path, source.head) or _is_state_file(source.path)
 
 
-def claims(path: str) -> bool:
-    """Whether this is the folder of an RLlib checkpoint or of one of its policies, or one of their state files."""
+def claims(folder: str) -> bool:
+    """Whether this is the folder of an RLlib checkpoint or of one of its policies."""
     try:
-        if files.is_folder(path):
-            return bool(policy_files(files.absolute(path)) or single_files(path))
-        return files.is_file(path) and (is_single_file(path) or _is_state_file(path))
+        return bool(policy_files(files.absolute(folder)) or single_files(folder))
     except OSError:
         return False  # whoever opens it next gives the reason
 

@@ -65,7 +65,6 @@ class Head:
         return self
 
 
-@dataclass(frozen=True)
 class Categorical(Head):
     """The policy branch gives logits."""
 
@@ -75,7 +74,6 @@ class Categorical(Head):
         return CategoricalWithQ() if value_width == width > 1 else super().fitted(width, value_width)
 
 
-@dataclass(frozen=True)
 class CategoricalWithQ(Head):
     """The value branch gives a value for each action, as acer's does.
 
@@ -109,7 +107,6 @@ class MultiCategorical(Head):
         return super().fitted(width, value_width)
 
 
-@dataclass(frozen=True)
 class Bernoulli(Head):
     """The policy branch gives a logit for each of several switches."""
 
@@ -125,7 +122,6 @@ class Bernoulli(Head):
         return self.choose(maths, outputs["logits"] + noise("logistic", outputs["logits"]))
 
 
-@dataclass(frozen=True)
 class Continuous(Head):
     gives: ClassVar[tuple[str, ...]] = ("mean", "logstd", "value")
 
@@ -144,7 +140,6 @@ class Gaussian(Continuous):
     logstd: str  # that variable's name, after the network's scope
 
 
-@dataclass(frozen=True)
 class GaussianMean(Continuous):
     """The policy branch gives the mean of a Gaussian whose deviation is not in the save."""
 
@@ -186,7 +181,6 @@ class SquashedGaussian(SplitGaussian):
         return maths.call("tanh", scores)
 
 
-@dataclass(frozen=True)
 class QValues(Head):
     """The policy branch gives the value of each action."""
 
@@ -194,7 +188,6 @@ class QValues(Head):
     gives = ("q",)
 
 
-@dataclass(frozen=True)
 class Dueling(Head):
     """The policy branch gives the advantage of each action, and the value branch the value of the state."""
 
@@ -211,7 +204,6 @@ class Dueling(Head):
         return super().fitted(width, value_width)
 
 
-@dataclass(frozen=True)
 class Deterministic(Continuous):
     """The policy branch gives the action as a fraction of its upper bound, unless the network rescales actions."""
 

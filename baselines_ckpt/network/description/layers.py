@@ -3,7 +3,8 @@
 Layouts are TensorFlow's: an image is [height, width, channels], a dense weight [inputs, outputs], and a kernel
 [height, width, inputs, outputs]. Flattening is implied wherever a layer needs a vector.
 
-Saves store a layer as its ``kind`` followed by its fields, so neither may ever change its meaning.
+Saves store a layer as its ``kind`` followed by its fields, so neither may ever change its meaning. Only a class that
+adds fields is decorated as a dataclass, since each decoration slows the start of a command.
 """
 
 from __future__ import annotations
@@ -41,7 +42,6 @@ class ScopedLayer(Layer):
     scope: str
 
 
-@dataclass(frozen=True)
 class Dense(ScopedLayer):
     kind = "dense"
     words = "a dense layer"
@@ -64,7 +64,6 @@ class LayerNorm(ScopedLayer):
     epsilon: float = 1e-12
 
 
-@dataclass(frozen=True)
 class Lstm(ScopedLayer):
     """Its variables are ``wx``, ``wh`` and ``b``, with the gates in the order input, forget, output, candidate."""
 
@@ -72,7 +71,6 @@ class Lstm(ScopedLayer):
     words = "an LSTM"
 
 
-@dataclass(frozen=True)
 class LayerNormLstm(ScopedLayer):
     """Beside an Lstm's variables it has a gain and a bias for each norm: ``gx``, ``bx``, ``gh``, ``bh``, and so on."""
 
@@ -80,7 +78,6 @@ class LayerNormLstm(ScopedLayer):
     words = "an LSTM with layer norm"
 
 
-@dataclass(frozen=True)
 class RunningMoments(ScopedLayer):
     """Standardises its input by the variables ``runningsum``, ``runningsumsq`` and ``count``."""
 
@@ -97,7 +94,6 @@ class Standardise(ScopedLayer):
     epsilon: float = 0.0
 
 
-@dataclass(frozen=True)
 class Projection(ScopedLayer):
     """Multiplies by the variable ``matrix``, [inputs, outputs], which training leaves alone."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 import numpy as np
 from typing_extensions import Protocol
@@ -16,7 +16,9 @@ from ...formats.reading import weights_of
 from ..description import records
 from ..description.layers import ACTIVATIONS, Activation
 from ..description.schema import VecNormalize
-from ..policy.operations import Policy
+
+if TYPE_CHECKING:
+    from ..policy.operations import Policy
 
 
 class HasSpaces(Protocol):
