@@ -14,6 +14,8 @@ def write_buffer(stem: str, buffer: replay.Buffer, run_id: str, step: int) -> No
         replay.write(_path(stem), buffer, run_id, step)
     except CheckpointError as error:
         warn(f"the weights are saved, but the replay buffer is not: {error}")
+    except MemoryError:  # which may be what has ended the run
+        warn("the weights are saved, but there is no memory left to write the replay buffer")
 
 
 def read_buffer(stem: str, buffer: replay.Buffer, run_id: str, step: int) -> None:

@@ -5,13 +5,14 @@ import signal
 import threading
 import time
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, read, run_status, write
 from baselines_ckpt.storage import atomic, rescue
-from baselines_ckpt.training import copies, writer
+from baselines_ckpt.training import copies, replay, writer
 
 from .learners import NOTICES, Broken, Historian, fail, history, send, train
 
@@ -118,6 +119,13 @@ def test_an_exception_saves_stays_the_programs_own_and_is_resumed_from(path, mon
     assert history(read(path)) == (1, 1, 1, 1, 2, 2) and len(learner.seen) == 6
     assert (status(path).state, status(path).restarts, status(path).total) == ("finished", 1, 6)
     assert status(path).recent_return == -2.5
+
+
+def test_a_buffer_that_there_is_no_memory_to_write_does_not_hide_the_programs_error(path, monkeypatch):
+    monkeypatch.setattr(replay, "_encode", mock.Mock(side_effect=MemoryError))
+    with pytest.warns(CheckpointWarning, match="no memory left"), pytest.raises(Broken):
+        train(path, 9, trouble=("env error", 4), replays=True)
+    assert read(path).step == 4 and status(path).state == "failed"
 
 
 def test_an_exception_that_a_signal_brings_about_is_a_stop(path):
