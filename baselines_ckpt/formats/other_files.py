@@ -11,7 +11,7 @@ from .parts import archive, compression, lfs
 from .parts.source import Source
 
 # What we keep beside a save, while writing it or about its run, and what Finder keeps in every folder.
-_BOOKKEEPING = re.compile(r"(?s).*\.partial|\..+\.(lock|run\.json)|\.DS_Store")
+_BOOKKEEPING = re.compile(r"(?s).*\.partial|\..+\.(lock|run\.json|run\.holder)|\.DS_Store")
 _NEVER_A_SAVE = re.compile(r"(?i)\.(mp4|avi|mov|webm|gif|png|jpe?g|pdf|csv|json|log|txt)\Z|tfevents")
 _KNOWN = {
     rb"\Z": "it is an empty file; if it was to be a save, use another copy",

@@ -125,7 +125,7 @@ def test_twins_and_the_files_of_a_run_go_unmentioned(capsys):
     for name in os.listdir("run"):
         put(f"run/._{name}", TWIN)
         put(f"run/__MACOSX/._{name}", TWIN)
-    for name in (".m.run.json", ".m.run.lock", ".DS_Store", ".other.partial"):
+    for name in (".m.run.json", ".m.run.lock", ".m.run.holder", ".DS_Store", ".other.partial"):
         put(f"run/{name}", pickle.dumps(STOCK))
     assert_same(read("run"), SAMPLE)
     assert converted(capsys) == "1 converted, 0 already done, 0 without weights, 0 failed"

@@ -67,7 +67,7 @@ class Job:
             self.logger.dumpkvs()
 
     def keep(self, run="run", mark=None):
-        return json.loads(json.dumps(logs.keep(self.logs, run, mark)))
+        return json.loads(json.dumps(logs.keep(self.logs, run, mark or logs.mark(self.logs))))
 
     def restore(self, record, run="run"):
         logs.restore(self.logs, record, run, 0)

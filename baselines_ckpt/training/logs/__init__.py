@@ -76,15 +76,11 @@ def mark(logger: Logger) -> Mark:
     return Mark(next(_mark_numbers), positions, events, logger.tensorboard_step, copied)
 
 
-_mark_now = mark
-
-
-def keep(logger: Logger, run_id: str, mark: Mark | None = None) -> dict[str, Any]:
-    """Copy what is new. Return what a save must record to get the logs back as they were at ``mark``, or are now.
+def keep(logger: Logger, run_id: str, mark: Mark) -> dict[str, Any]:
+    """Copy what is new. Return what a save must record to get the logs back as they were at ``mark``.
 
     Any thread may call it while training goes on, but only one at a time.
     """
-    mark = mark or _mark_now(logger)
     progress = _progress_of(logger)
     is_overtaken = mark.number < progress.mark_number
     before = mark.copied if is_overtaken else progress.copied
