@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import contextlib
 import sys
+import threading
 from typing import Callable
 
 from .. import formats
 from ..compat import program
 from ..errors import CheckpointError, printable
-from ..shim import own_loop, relaunch
 from ..shim.command_line import flags
 from .console import TROUBLE
 
@@ -39,24 +40,33 @@ def run(args: argparse.Namespace) -> int:
     """Our own errors are a line each. The program's end it as they would under ``python``."""
     held = contextlib.ExitStack()
     try:
-        saving = flags.run_from(args)
+        saving = flags.run_from(
+            args, total_timesteps=args.num_timesteps, load_path=args.load_path, normalize=args.normalize
+        )
         if saving and saving.save_path:  # now, and not after a day of training
             formats.check_writable(formats.destination(saving.save_path, saving.save_format))
+        for path in (args.load_path, args.normalize):
+            if path is not None and not args.resume:
+                formats.read(path)
         start = _prepare(args)
         if saving:
-            held.enter_context(own_loop.saving(saving))
+            held.enter_context(saving)
     except CheckpointError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return TROUBLE
-    if saving:
-        relaunch.hand_on(saving)
     try:
         with held:
             start()
+            if saving and any(_is_waited_for(thread) for thread in threading.enumerate()):  # which may be training
+                atexit.register(held.pop_all().close)
     except BaseException:
         program.start_traceback_at_program()
         raise
     return 0
+
+
+def _is_waited_for(thread: threading.Thread) -> bool:
+    return not thread.daemon and thread is not threading.current_thread() and "baselines_ckpt" not in thread.name
 
 
 def _prepare(args: argparse.Namespace) -> Callable[[], None]:

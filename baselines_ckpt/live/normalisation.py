@@ -6,12 +6,15 @@ Baselines keeps them in NumPy arrays or, with ``use_tf=True``, in variables of a
 from __future__ import annotations
 
 import weakref
-from typing import cast
+from typing import Any, Iterator, Mapping, cast
 
+import numpy as np
 from typing_extensions import Protocol
 
-from ..checkpoint import plain_name
+from ..checkpoint import Checkpoint, plain_name
 from ..protocols.tensorflow import Session, Variable
+from .adapter import Adapter
+from .matching import Slot
 
 
 class VecNormalize(Protocol):
@@ -31,10 +34,54 @@ class TfRunningMeanStd(Protocol):
 
 
 _SCOPES = ("ob_rms", "ret_rms")
+_SCOPES_BY_ATTRIBUTE = {"ob_rms": "ob_rms", "obs_rms": "ob_rms", "ret_rms": "ret_rms", "return_rms": "ret_rms"}
 # The attribute behind each saved name. These are the names that use_tf=True gives, so either kind loads into the other.
 _ATTRIBUTES = {"mean": "mean", "std": "var", "count": "count"}
 
 _watched: weakref.WeakSet[TfRunningMeanStd] = weakref.WeakSet()
+
+
+def layers_of(env: object) -> Iterator[Mapping[str, Any]]:
+    """The own attributes of each wrapper, and on into the first env of a vector. Wrappers forward all others."""
+    while env is not None:
+        own = getattr(env, "__dict__", {})
+        yield own
+        envs = own.get("envs")
+        env = envs[0] if isinstance(envs, list) and envs else own.get("venv", own.get("env"))
+
+
+class EnvStatistics(Adapter):
+    """The running statistics in an env's wrappers, be they Baselines', stable-baselines' or Gymnasium's."""
+
+    default_format = "joblib"
+
+    def __init__(self, env: object) -> None:
+        self._places: dict[str, tuple[object, str]] = {}
+        self._add(env, "")
+
+    def _add(self, env: object, prefix: str) -> None:
+        for own in layers_of(env):
+            for attribute, scope in _SCOPES_BY_ATTRIBUTE.items():
+                held = own.get(attribute)
+                for key, statistics in held.items() if isinstance(held, dict) else [("", held)]:
+                    if all(hasattr(statistics, each) for each in _ATTRIBUTES.values()):
+                        folder = f"{prefix}{scope}/{key}".rstrip("/")
+                        self._places.update({f"{folder}/{name}": (statistics, at) for name, at in _ATTRIBUTES.items()})
+            if isinstance(own.get("envs"), list):  # each may have statistics of its own
+                for position, other in enumerate(own["envs"][1:], 1):
+                    self._add(other, f"{prefix}env_{position}/")
+
+    def slots(self) -> dict[str, Slot]:
+        return {
+            name: Slot(np.shape(getattr(*place)), np.dtype("float64"), False) for name, place in self._places.items()
+        }
+
+    def get(self, policy_only: bool) -> Checkpoint:
+        return Checkpoint({name: np.array(getattr(*place), "float64") for name, place in self._places.items()})
+
+    def set(self, values: Mapping[str, np.ndarray]) -> None:
+        for name, array in values.items():
+            setattr(*self._places[name], array.copy()[()])  # [()] turns the count into a number again
 
 
 def find(env: object) -> VecNormalize | None:

@@ -10,7 +10,6 @@ import contextlib
 import functools
 import signal
 import statistics
-import sys
 import time
 from typing import Any, Callable, Collection, Iterator, NoReturn
 
@@ -22,10 +21,10 @@ from ..run_record import RunRecord
 from . import generators, lease, logs, ranks, side_files
 from .copies import Copy, Keeper
 from .learner import STATE_SCOPE, Learner, arrays_of_state
-from .resuming import Resumption
+from .resuming import Resumption, announcement
 from .rules import Ending
-from .run import Run
 from .saves import INFINITE, Saves
+from .settings import Settings
 from .starting import Load, Start, find_start
 from .status import Progress, Reporter
 from .writer import Writer
@@ -39,7 +38,7 @@ _totals_reached: dict[str, int] = {}
 
 @contextlib.contextmanager
 def attempted(
-    run: Run, record: RunRecord, stock_format: str, load: Load | None, logger: logs.Logger | None
+    run: Settings, record: RunRecord, stock_format: str, load: Load | None, logger: logs.Logger | None
 ) -> Iterator[Attempt]:
     """The block trains, and ends with ``finish``. If it raises instead, the last whole update is saved."""
     with contextlib.ExitStack() as held:
@@ -54,7 +53,7 @@ def attempted(
 class Attempt:
     def __init__(
         self,
-        run: Run,
+        run: Settings,
         record: RunRecord,
         stock_format: str,
         load: Load | None,
@@ -62,6 +61,7 @@ class Attempt:
         held: contextlib.ExitStack,
     ) -> None:
         self._run, self._logger, self._held = run, logger, held
+        load = Load.of(run) or load
         self._writer: Writer | None = None
         self._start, self._stem = ranks.on_root(lambda: self._find_start(record, stock_format, load))
         self._resumption = Resumption(self._start, load, logger)
@@ -75,7 +75,7 @@ class Attempt:
         self._learner: Learner | None = None
         self._reporter: Reporter | None = None
         self._signals: list[int] = []
-        self._call_root: Callable[[bool], None] = lambda wait: None
+        self._call_root: Callable[[bool], None] = lambda wait: self.save_at_once()
         self._infinite: Collection[str] | None = None
         self._complete = self._is_ending = self._has_missed_a_score = False
         self._checked_at = time.monotonic()
@@ -94,8 +94,8 @@ class Attempt:
 
     def metadata(self, step: int | None = None) -> dict[str, Any]:
         """What any save of the model records, be it the run's or the script's own."""
-        metadata: dict[str, Any] = {"algorithm": self.record.algorithm, "step": self._step if step is None else step}
-        metadata["run"] = self.record.to_json()
+        metadata: dict[str, Any] = {"algorithm": self.record.algorithm} if self.record.algorithm else {}
+        metadata.update(step=self._step if step is None else step, run=self.record.to_json())
         if self._complete and (self._advanced or not self.resumes):
             metadata["finished_total"] = self.record.total_timesteps
         return metadata
@@ -120,9 +120,8 @@ class Attempt:
     def load_into(self, model: Adapter) -> None:
         """Give a model that has just been built the weights to start from."""
         self._resumption.load_weights(model, self._writer.saves.destination.format if self._writer else None)
-        if self._start.resumed:
-            total = self.record.total_timesteps
-            _say(f"Resuming from {self._start.resumed.path} at step {self.first_step}" + f" of {total}" * bool(total))
+        if self._start.resumed and self.record.algorithm:  # a watched program has been told before it acted
+            ranks.say(announcement(self._start))
 
     def go_on(self, learner: Learner, step: int) -> None:
         """Restore all but the weights. ``step`` is where the loop starts, which a new batch size can move a little."""
@@ -132,9 +131,22 @@ class Attempt:
     def _begin(self, learner: Learner) -> None:
         self._learner = learner
         self._signals = self._held.enter_context(signals.held())
-        self._call_root = self._held.enter_context(ranks.calls_to_root(self._save_at_once))
+        self._call_root = self._held.enter_context(ranks.calls_to_root(self.save_at_once))
         self._held.enter_context(signals.listening(lambda: self._call_root(False)))
         ranks.on_root(self._begin_reporting)
+
+    def begin_watched(self, learner: Learner, returns: collections.deque[float]) -> None:
+        """For a loop that sees to signals by itself, and has been collecting ``returns`` already."""
+        if self.resumes:
+            self.go_on(learner, self.first_step)
+        all_returns = [*self.returns, *returns]
+        self.returns = returns
+        returns.clear()
+        returns.extend(all_returns)
+        if self._run.save_path is not None:
+            self._learner = learner
+            self._begin_reporting()
+            self.keep_copy(learner, self.first_step)
 
     def _begin_reporting(self) -> None:
         writer, save_path = self._writer, self._run.save_path
@@ -184,8 +196,8 @@ class Attempt:
 
     # The endings
 
-    def finish(self, learner: Learner, step: int) -> None:
-        previous, self._step, self._complete = self._step, step, True
+    def finish(self, learner: Learner, step: int, is_complete: bool = True) -> None:
+        previous, self._step, self._complete = self._step, step, is_complete
         if self._run.save_path is None:
             return
         if self._learner is None:
@@ -194,7 +206,7 @@ class Attempt:
         if resumed and not self._advanced:
             self._warn_if_a_stage_is_passed_over()
         if resumed and not resumed.is_snapshot and not self._advanced:
-            _say(f"The run is finished, and {resumed.path} is left as it is")
+            ranks.say(f"The run is finished, and {resumed.path} is left as it is")
         else:
             self._end_with_save(learner)
             if self._snapshot_is_due(previous):
@@ -218,11 +230,17 @@ class Attempt:
     def _stop(self, learner: Learner, signal_number: int) -> NoReturn:
         if self._advanced:
             self._end_with_save(learner)
-            _say(f"Stopped at step {self._step}; saved to {self._writer and self._writer.last_good_save}")
+            ranks.say(f"Stopped at step {self._step}; saved to {self._writer and self._writer.last_good_save}")
             self._write_buffer(self._step)
         self._close(run_status.STOPPED, signal.Signals(signal_number).name)
         ranks.wait_for_all()  # mpiexec kills the others as soon as one exits
         signals.exit_for(signal_number)
+
+    def report_stop(self, cause: str) -> None:
+        """For a watched loop, after ``save_at_once``."""
+        self._close(run_status.STOPPED, cause)
+        if self._writer is not None and self._writer.last_step is not None:
+            ranks.say(f"Stopped at step {self._writer.last_step}; saved to {self._writer.last_good_save}")
 
     def break_off(self, error: BaseException) -> None:
         """Keep what can be kept. The error stays the program's own, unless a signal has brought it about."""
@@ -244,13 +262,13 @@ class Attempt:
         self._close(state, signal.Signals(signal_number).name if signal_number else cause)
         kept = self._writer and self._writer.last_good_save
         if signal_number:  # which has also ended the env's processes, say
-            _say(f"Stopped before the end of an update ({cause})" + f"; saved to {kept}" * bool(kept))
+            ranks.say(f"Stopped before the end of an update ({cause})" + f"; saved to {kept}" * bool(kept))
             ranks.abort_at_exit(128 + signal_number)
             signals.exit_for(signal_number)
         if kept and self._advanced:
-            _say(f"The run has ended early; its last good save is {kept}", to_stderr=True)
+            ranks.say(f"The run has ended early; its last good save is {kept}", to_stderr=True)
 
-    def _save_at_once(self) -> None:
+    def save_at_once(self) -> None:
         """On any thread of rank 0, and without a word to the other ranks."""
         copy = None if self._is_ending else self.at_rest.newest()
         if self._writer is None or copy is None or copy.step <= self.first_step:
@@ -259,7 +277,7 @@ class Attempt:
             self._check(copy)
             self._writer.write_last(copy, self._ending(copy.step), is_final=False)
         except CheckpointError as error:
-            _say(f"warning: step {copy.step} is not saved: {error}", to_stderr=True)
+            ranks.say(f"warning: step {copy.step} is not saved: {error}", to_stderr=True)
 
     def _end_with_save(self, learner: Learner) -> None:
         self._is_ending = True
@@ -282,6 +300,12 @@ class Attempt:
             self._reporter.end(state, cause)
 
     # Saving
+
+    def keep_copy(self, learner: Learner, step: int) -> None:
+        """Of this moment, for ``save_at_once``."""
+        self._step = step
+        if self._writer is not None:
+            self.at_rest.keep(self._copy(learner, step))
 
     def _save(self, learner: Learner, write: Callable[[Writer, Copy], None]) -> None:
         """All ranks take part, and all get the error."""
@@ -334,9 +358,3 @@ class Attempt:
             self._has_missed_a_score = True
             warn(f"no episode has ended by step {copy.step}, and --keep_best keeps no snapshot that has no score")
         writer.add_snapshot(copy, score)
-
-
-def _say(message: str, to_stderr: bool = False) -> None:
-    if ranks.is_root():
-        with contextlib.suppress(OSError):  # the terminal has gone, or the disk is full
-            print(message, file=sys.stderr if to_stderr else sys.stdout, flush=True)

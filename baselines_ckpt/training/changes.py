@@ -14,11 +14,17 @@ from ..run_record import RunRecord, recorded_run, shown
 _REMEDY = "resume with the arguments of the saved run, or choose another --save_path"
 
 
+class OtherAlgorithm(CheckpointError):
+    """The save to resume is from another algorithm."""
+
+
 def check_algorithm(saved: Checkpoint, now: RunRecord) -> None:
-    if saved.algorithm not in (None, now.algorithm):
-        raise CheckpointError(
-            f"cannot resume {saved.path}: the algorithm (--alg) was {saved.algorithm} and is now {now.algorithm}; "
-            + _REMEDY
+    """A watched loop has none, and any ``learn`` that fits its save may go on from that."""
+    before = recorded_run(saved)
+    algorithm = None if before and not before.algorithm else saved.algorithm
+    if algorithm not in (None, now.algorithm):
+        raise OtherAlgorithm(
+            f"cannot resume {saved.path}: the algorithm (--alg) was {algorithm} and is now {now.algorithm}; {_REMEDY}"
         )
 
 

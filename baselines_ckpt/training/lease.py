@@ -43,9 +43,11 @@ def stem_of(save_path: str) -> str:
 
 
 @contextlib.contextmanager
-def held(save_path: str) -> Iterator[None]:
+def held(save_path: str, is_inherited: bool = False) -> Iterator[None]:
     """Refuse if another job has this path. A URL has no lock: there, ``status.Reporter`` stops the older job."""
     name = "" if is_url(save_path) else files.resolved(stem_of(save_path)) + ".run"
+    if is_inherited:  # an ancestor holds it for this process, as long as that lives
+        _held_here.add(name)
     if not name or name in _held_here:
         yield
         return

@@ -6,7 +6,7 @@ import contextlib
 from typing import Any, Iterator
 
 from ..errors import CheckpointError, warn
-from ..live import Adapter, transfer
+from ..live import Adapter, matching, transfer
 from ..storage import files
 from . import changes, generators, logs, ranks, side_files
 from .learner import Learner, State, arrays_of_state
@@ -21,12 +21,8 @@ class Resumption:
         #: The save that the run has resumed from, or has loaded whole.
         self.origin = start.resumed.path if start.resumed else None
         #: What the resumed save records besides its weights.
-        self.state: dict[str, Any] = {}
-        if start.resumed is None or start.weights is None:
-            return
-        if isinstance(start.weights.metadata.get("resume"), dict):
-            self.state = start.weights.metadata["resume"]
-        if logger and ranks.is_root():
+        self.state = recorded_state(start)
+        if start.resumed and logger and ranks.is_root():
             with _or_warning("its logs"):
                 if self.state.get("logs"):
                     logs.restore(logger, self.state["logs"], start.record.id, start.step)
@@ -39,7 +35,7 @@ class Resumption:
         if weights is None:
             return
         if load and self._start.resumed is None:
-            report = transfer.load(model, weights, rename=load.rename, only=load.only)
+            report = load_as_asked(model, self._start, load)
             if weights.path and load.only is None and not changes.has_no_place(weights, report):
                 self.origin = files.absolute(weights.path)
             return
@@ -61,6 +57,33 @@ class Resumption:
         if buffer is not None:
             side_files.read_buffer(stem, buffer, self._start.record.id, self._start.step)
         return returns
+
+
+def recorded_state(start: Start) -> dict[str, Any]:
+    state = start.weights.metadata.get("resume") if start.resumed and start.weights is not None else None
+    return state if isinstance(state, dict) else {}
+
+
+def announcement(start: Start) -> str:
+    assert start.resumed is not None
+    total = start.record.total_timesteps
+    return f"Resuming from {start.resumed.path} at step {start.step}" + f" of {total}" * bool(total)
+
+
+def load_as_asked(model: Adapter, start: Start, load: Load | None) -> matching.LoadReport:
+    weights = start.weights
+    assert weights is not None
+    if load is None or start.resumed is not None:
+        return transfer.load(model, weights)
+    if start.statistics is not None:
+        slots = model.slots()
+        if "ob_rms/mean" not in slots:
+            raise CheckpointError("--normalize has no place to go, as the program's env has no VecNormalize")
+        if not weights.named:
+            others = {name: slot for name, slot in slots.items() if name not in start.statistics}
+            weights = weights.replace(matching.plan(weights, others).values)
+        weights = weights.replace({**weights, **start.statistics})
+    return transfer.load(model, weights, rename=load.rename, only=load.only)
 
 
 @contextlib.contextmanager

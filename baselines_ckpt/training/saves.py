@@ -15,7 +15,7 @@ from ..run_record import recorded_run
 from ..snapshots import Snapshot, Snapshots
 from ..storage import atomic, background, files
 from .rules import Ending, Fate, Found, fate_of
-from .run import Run
+from .settings import Settings
 
 _SNAPSHOTS = ".snapshots"
 #: The key under which a run's save names the arrays that held an infinity from the start.
@@ -25,7 +25,7 @@ INFINITE = "infinite_by_design"
 class Saves:
     """Only rank 0 uses one of these."""
 
-    def __init__(self, run: Run, save_path: str, stock_format: str) -> None:
+    def __init__(self, run: Settings, save_path: str, stock_format: str) -> None:
         self.destination = formats.destination(save_path, run.save_format, stock_format)
         formats.check_writable(self.destination)
         self._places = _places(save_path, self.destination)

@@ -13,8 +13,8 @@ from ..errors import CheckpointError, abridged, warn
 from ..run_record import RunRecord, recorded_run
 from . import changes, rules
 from .rules import Found
-from .run import Run
 from .saves import Saves
+from .settings import Settings
 
 
 class Load(NamedTuple):
@@ -23,6 +23,12 @@ class Load(NamedTuple):
     source: PathLike | Checkpoint
     rename: Mapping[str, str] | None = None
     only: Sequence[str] | None = None
+    #: A file with the statistics of observations, if the save keeps them apart.
+    normalize: str | None = None
+
+    @classmethod
+    def of(cls, run: Settings) -> Load | None:
+        return None if run.load_path is None else cls(run.load_path, normalize=run.normalize)
 
 
 class Start(NamedTuple):
@@ -30,26 +36,28 @@ class Start(NamedTuple):
     weights: Checkpoint | None = None
     #: The save that ``weights`` are from, if the run resumes.
     resumed: Found | None = None
+    statistics: Checkpoint | None = None
 
     @property
     def step(self) -> int:
         return (self.resumed.step or 0) if self.resumed else 0
 
 
-def find_start(run: Run, saves: Saves | None, record: RunRecord, load: Load | None) -> Start:
+def find_start(run: Settings, saves: Saves | None, record: RunRecord, load: Load | None) -> Start:
     """``record`` describes the run as it is now called for, and gets its identity here."""
     if saves is None:
         return _new_experiment(record, load, [])
     readable = saves.survey()
+    earlier = [save for save in saves.found if run._prelude is None or save.run_id != run._prelude]
     if not run.resume:
-        latest = saves.snapshots.latest()
+        latest = next((save for save in earlier if save.is_snapshot), None)
         if run.save_every and latest:
             raise CheckpointError(f"{latest.path} is from an earlier run; add --resume, or choose another --save_path")
         return _new_experiment(record, load, saves.found)
 
-    found = rules.save_to_resume(saves.found)
+    found = rules.save_to_resume(earlier)
     if found is None:
-        _refuse_to_start_over(saves.found, load)
+        _refuse_to_start_over(earlier, load)
         return _new_experiment(record, load, saves.found)
     for other in saves.found:
         if other.flaw is not None:
@@ -80,7 +88,15 @@ def _new_experiment(record: RunRecord, load: Load | None, saves: Sequence[Found]
         return Start(record)
     weights = load.source if isinstance(load.source, Mapping) else formats.read(load.source)
     weights = weights if isinstance(weights, Checkpoint) else Checkpoint(weights)
-    return Start(dataclasses.replace(record, load_path=weights.path), weights)
+    statistics = None if load.normalize is None else _statistics_in(load.normalize)
+    return Start(dataclasses.replace(record, load_path=weights.path), weights, statistics=statistics)
+
+
+def _statistics_in(path: str) -> Checkpoint:
+    saved = formats.read(path)
+    if "ob_rms/mean" not in saved:
+        raise CheckpointError(f"{path} holds no statistics of observations; give --normalize a file like obs_rms.pkl")
+    return Checkpoint({name: saved[name] for name in saved if name.startswith(("ob_rms/", "ret_rms/"))})
 
 
 def _new_id() -> str:

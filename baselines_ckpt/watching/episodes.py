@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterable, Mapping
+import itertools
+from typing import Any, Callable, Iterable
+
+import numpy as np
 
 
 class Episodes:
@@ -10,23 +13,40 @@ class Episodes:
 
     def __init__(self, on_return: Callable[[float], None]) -> None:
         self._on_return = on_return
-        self._sums: dict[int, float] = {}
-        self._is_monitored = False
+        self._sums: dict[int, Any] = {}
+        self._is_monitored = self._ends_by_itself = False
 
-    def note(self, rewards: Iterable[Any], dones: Iterable[object], infos: Iterable[Mapping[str, Any]]) -> None:
-        """One step of each of the envs that run side by side."""
-        for info in infos:
-            if "episode" in info:
-                self._is_monitored = True
-                self._on_return(float(info["episode"]["r"]))
-        if self._is_monitored:
-            return
+    def note(self, rewards: Iterable[Any], dones: Iterable[Any], infos: Any) -> None:
+        """One step of each of the envs that run side by side. Gymnasium's have one dict for all, which is not used."""
+        infos = itertools.repeat(None) if infos is None or isinstance(infos, dict) else infos
         for position, (reward, done, info) in enumerate(zip(rewards, dones, infos)):
-            self._sums[position] = self._sums.get(position, 0.0) + _number(reward)
-            if done and not info.get("ale.lives"):  # an Atari game goes on after the loss of a life
+            self.note_one(reward, done, info, position)
+
+    def note_one(self, reward: Any, done: Any, info: Any, position: int = 0) -> None:
+        if info and "episode" in info and isinstance(info["episode"], dict) and "r" in info["episode"]:
+            self._is_monitored = True
+            self._on_return(_number(info["episode"]["r"]))
+        elif not self._is_monitored:
+            if type(reward) is not float:
+                reward = _number(reward)
+            self._sums[position] = self._sums.get(position, 0.0) + reward
+            if done and _has_ended(done, info):
+                self._ends_by_itself = True
                 self._on_return(self._sums.pop(position))
+
+    def cut(self) -> None:
+        """The program resets the env. If that has no time limit of its own, this is how its episodes end."""
+        if not (self._ends_by_itself or self._is_monitored):
+            for episode_return in self._sums.values():
+                self._on_return(episode_return)
+        self._sums.clear()
+
+
+def _has_ended(done: Any, info: Any) -> bool:
+    """An Atari game goes on after the loss of a life. With several agents, each has a flag."""
+    return bool(np.all(done)) and not (isinstance(info, dict) and info.get("ale.lives"))
 
 
 def _number(reward: Any) -> float:
-    """Some envs give an array, of one reward or of one for each agent."""
-    return float(reward.sum() if getattr(reward, "ndim", 0) else reward)
+    """Some envs give an array or a list, of one reward or of one for each agent."""
+    return float(np.sum(reward) if isinstance(reward, (np.ndarray, list, tuple)) else reward)

@@ -209,16 +209,16 @@ train()
 """
 
 
-def test_a_loop_of_its_own_is_saved_at_its_end_and_replaces_nothing(write, run, tmp_path):
+def test_a_program_with_no_env_is_saved_at_its_end_and_replaces_nothing(write, run, tmp_path):
     pytest.importorskip("tensorflow")
     baselines_ckpt.write(tmp_path / "model.ckpt", {"precious": [5.0]})
-    done = run("--save_path=model.ckpt", "--resume", write("train.py", OWN_LOOP), "0")
-    assert "--resume did nothing" in done.stderr
+    done = run("--save_path=model.ckpt", write("train.py", OWN_LOOP), "0")
+    assert "is kept as" in done.stderr
     assert baselines_ckpt.read(tmp_path / "model.ckpt")["weights"].tolist() == [2, 3]
     assert list(baselines_ckpt.read(tmp_path / "model.earlier-1.ckpt")) == ["precious"]
 
 
-def test_a_loop_of_its_own_is_saved_on_sigterm(write, tmp_path):
+def test_a_program_with_no_env_is_saved_on_sigterm(write, tmp_path):
     pytest.importorskip("tensorflow")
     script = write("train.py", OWN_LOOP)
     command = [sys.executable, "-m", "baselines_ckpt", "exec", "--save_path=model", str(script), "300"]

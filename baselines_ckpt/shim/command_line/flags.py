@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from typing import Callable
+from typing import Any, Callable
 
 from ... import formats
 from ...compat.flags import accept_both_spellings, rename_pair
 from ...errors import CheckpointError
-from ...training.run import NEEDS, Run
+from ...training import Run
+from ...training.settings import NEEDS
 
 _RUN_FLAGS = ("save_path", "save_every", "keep_last", "keep_best", "resume", "save_format", "policy_only")
 
@@ -18,6 +19,10 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("saving and resuming")
     group.add_argument("--save_path", help="where to save the model when training ends or is stopped")
     _add_saving_flags(group)
+    add = group.add_argument
+    add("--num_timesteps", type=_count, metavar="STEPS", help="end the run at this step, counted over all its starts")
+    add("--load_path", metavar="SAVE", help="save to start from, in any format, unless the run resumes")
+    add("--normalize", metavar="FILE", help="statistics of observations that belong to --load_path")
 
 
 def extended_parser(stock: Callable[[], argparse.ArgumentParser]) -> argparse.ArgumentParser:
@@ -43,25 +48,13 @@ def _add_saving_flags(group: argparse._ArgumentGroup) -> None:
     add("--resume", action="store_true", help="go on with the newest experiment at --save_path, if there is one")
 
 
-def run_from(args: argparse.Namespace) -> Run | None:
-    """The run that the flags describe, or None if none of them is given."""
+def run_from(args: argparse.Namespace, **more: Any) -> Run | None:
+    """The run that the flags and further keywords describe, or None if none of them is given."""
     for flag, needed in {**NEEDS, "load_rename": "load_path", "load_only": "load_path"}.items():
         if getattr(args, flag, None) and not getattr(args, needed):
             raise CheckpointError(f"--{flag} needs --{needed}; add it")
-    settings = {flag: getattr(args, flag) for flag in _RUN_FLAGS}
+    settings = {**{flag: getattr(args, flag) for flag in _RUN_FLAGS}, **more}
     return Run(**settings) if any(value not in (None, False) for value in settings.values()) else None
-
-
-def words_of(run: Run) -> list[str]:
-    """The flags that make this run again."""
-    words = []
-    for flag in _RUN_FLAGS:
-        value = getattr(run, flag)
-        if value is True:
-            words.append(f"--{flag}")
-        elif value:
-            words.append(f"--{flag}={value}")
-    return words
 
 
 def _count(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Adopt in this process what its parent adopted. Python runs this as it starts, so it may be any Python at all."""
+"""Take over what the parent has adopted, and its run. Python runs this as it starts, so it may be any Python at all."""
 
 import importlib
 import json
@@ -18,21 +18,21 @@ def _run_the_sitecustomize_that_this_one_hides():
         sys.modules["sitecustomize"] = this
 
 
-def _inherit_adoption():
-    # type: () -> None
-    parent = json.loads(os.environ.get("BASELINES_CKPT_ADOPTED", "{}"))
+def _inherit(variable, module_name, function_name):
+    # type: (str, str, str) -> None
+    parent = json.loads(os.environ.get(variable, "{}"))
     if parent.get("prefix") != sys.prefix:  # another installation of Python, with other libraries
         return
     # The parent may have found the package in its working folder, which is not on the path yet.
-    root = os.path.normpath(os.path.join(_HERE, "..", "..", ".."))
-    sys.path.append(root)
+    sys.path.append(os.path.normpath(os.path.join(_HERE, "..", "..")))
     try:
-        from baselines_ckpt.compat import workers
+        module = importlib.import_module(module_name)
     finally:
         sys.path.pop()
-    workers.inherit_adoption()
+    getattr(module, function_name)()
 
 
 if __name__ == "sitecustomize":
     _run_the_sitecustomize_that_this_one_hides()
-    _inherit_adoption()
+    _inherit("BASELINES_CKPT_ADOPTED", "baselines_ckpt.compat.workers", "inherit_adoption")
+    _inherit("BASELINES_CKPT_RUN", "baselines_ckpt.training.run", "inherit")

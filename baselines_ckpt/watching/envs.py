@@ -1,0 +1,133 @@
+"""Count the steps and returns of gym's and Gymnasium's envs, and of vector envs in the style of Baselines.
+
+cloudpickle sends a class of ``__main__`` to a worker with its methods, hooks included. So these hold nothing but the
+stock method, and reach all else through modules and functions, which it sends by name.
+"""
+
+from __future__ import annotations
+
+import weakref
+from types import ModuleType
+from typing import Any
+
+from ..live.normalisation import layers_of
+from . import events
+from .episodes import Episodes
+from .patches import Method, Patches
+
+_GYMS = ("gym.core", "gymnasium.core")
+# By the last part of the name, since projects carry their own copies under any package.
+_HOMES_OF_VECTORS = ("vec_env", "base_vec_env", "vector_env")
+
+
+def is_home(module: str) -> bool:
+    return module in _GYMS or module.rpartition(".")[2] in _HOMES_OF_VECTORS
+
+
+def hook(module: ModuleType, patches: Patches) -> None:
+    # gym gives an env of 2017 its `_step` and `_reset` as `step` and `reset`.
+    wraps = {"step": _step, "_step": _step, "reset": _reset, "_reset": _reset}
+    wraps.update(step_wait=_step_wait, step_async=_uncounted)
+    for name in ("Env", "VecEnv", "VectorEnv"):
+        if isinstance(vars(module).get(name), type):
+            patches.on_family(vars(module)[name], wraps)
+
+
+def _step(stock: Method) -> Method:
+    def step(env: object, *args: Any, **kwargs: Any) -> Any:
+        thread = events.thread
+        if thread.in_env:
+            return stock(env, *args, **kwargs)
+        thread.in_env = True
+        try:
+            outcome = stock(env, *args, **kwargs)
+        finally:
+            thread.in_env = False
+        watch = events.watch
+        if watch is not None:
+            (watch.envs.get(id(env)) or _follow(watch, env)).count(outcome)
+            if (watch.steps >= watch.pause_at or watch.alarms) and not thread.in_model:
+                watch.observer.pause()
+        return outcome
+
+    return step
+
+
+def _step_wait(stock: Method) -> Method:
+    """The innermost vector's rewards are the true ones, as VecNormalize scales them."""
+
+    def step_wait(env: object, *args: Any, **kwargs: Any) -> Any:
+        outcome = stock(env, *args, **kwargs)
+        if events.thread.rewards is None and isinstance(outcome, (tuple, list)):
+            events.thread.rewards = outcome[1]
+        return outcome
+
+    return _step(step_wait)
+
+
+def _reset(stock: Method) -> Method:
+    uncounted = _uncounted(stock)
+
+    def reset(env: object, *args: Any, **kwargs: Any) -> Any:
+        watch = events.watch
+        if watch is not None and not events.thread.in_env:
+            (watch.envs.get(id(env)) or _follow(watch, env)).episodes.cut()
+        return uncounted(env, *args, **kwargs)
+
+    return reset
+
+
+def _uncounted(stock: Method) -> Method:
+    """Steps inside it, such as Atari's no-ops, are not the program's."""
+
+    def method(*args: Any, **kwargs: Any) -> Any:
+        before, events.thread.in_env = events.thread.in_env, True
+        try:
+            return stock(*args, **kwargs)
+        finally:
+            events.thread.in_env, events.thread.rewards = before, None
+
+    return method
+
+
+def _follow(watch: events.Watch, env: object) -> Followed:
+    followed = watch.envs[id(env)] = Followed(watch, env)
+    weakref.finalize(env, watch.envs.pop, id(env), None)
+    watch.observer.before_env(env)
+    return followed
+
+
+class Followed:
+    """An env that the program itself calls."""
+
+    def __init__(self, watch: events.Watch, env: object) -> None:
+        self._watch = watch
+        self._envs = _size_of_vector(env)
+        self.episodes = Episodes(watch.returns.append)
+
+    def count(self, outcome: Any) -> None:
+        """``outcome`` has one flag for the end of an episode in gym, and two in Gymnasium."""
+        self._watch.steps += self._envs or 1
+        try:
+            if self._envs:
+                rewards, events.thread.rewards = events.thread.rewards, None
+                dones = outcome[2] if len(outcome) == 4 else map(max, outcome[2], outcome[3])
+                self.episodes.note(outcome[1] if rewards is None else rewards, dones, outcome[-1])
+            else:
+                self.episodes.note_one(outcome[1], outcome[2] or (len(outcome) == 5 and outcome[3]), outcome[-1])
+        except (TypeError, ValueError, LookupError):
+            pass  # It has rewards of its own kind, and so no score, which `--keep_best` reports.
+
+
+def _size_of_vector(env: object) -> int:
+    """0 for a single env."""
+    return next((int(own["num_envs"]) for own in layers_of(env) if "num_envs" in own), 0)
+
+
+def id_of(env: object) -> str | None:
+    """The id under which it was made, if this process can see that."""
+    for own in layers_of(env):
+        env_id = getattr(own.get("spec"), "id", None)
+        if isinstance(env_id, str):
+            return env_id
+    return None

@@ -1,0 +1,124 @@
+"""What the hooks count, and whom they tell."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import enum
+import threading
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+from typing_extensions import Protocol
+
+from ..live import Adapter
+from .gate import Gate
+from .patches import Patches
+
+if TYPE_CHECKING:
+    from .envs import Followed
+    from .sessions import SessionModel
+    from .torch_model import TorchModel
+
+_KEPT_RETURNS = 100
+
+
+class Effect(enum.IntEnum):
+    """What a call does to a model's variables. One that does several things has the highest."""
+
+    READS = enum.auto()
+    ACTS = enum.auto()  # computes something from an input
+    COUNTS = enum.auto()  # changes only what is not trainable, such as counters and running statistics
+    INITIALISES = enum.auto()
+    LOADS = enum.auto()  # from a file of the program's own
+    ASSIGNS = enum.auto()  # either a copy, or the step of an optimizer that works in NumPy
+    TRAINS = enum.auto()
+
+
+class Model(Protocol):
+    """A TensorFlow session, or all of a process's torch modules with their optimizers."""
+
+    #: Whether it has had an input.
+    has_acted: bool
+
+    def size(self) -> int:
+        """The number of its values."""
+
+    def adapter(self) -> Adapter: ...
+
+    def hold(self) -> None:
+        """Keep its weights at hand, even when the program closes or drops it."""
+
+    def begin_training(self) -> None:
+        """Its names stay as they are from now on."""
+
+    def state(self, with_optimizers: bool) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """What is no variable: JSON values, and arrays."""
+
+    def restore(self, values: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None: ...
+
+
+class Observer(Protocol):
+    def before_env(self, env: object) -> None:
+        """The program has an env that has not been seen before."""
+
+    def before_call(self, model: Model, effect: Effect) -> None: ...
+
+    def pause(self) -> None:
+        """``Watch.pause_at`` is reached. This thread is neither in an env nor in an update."""
+
+
+class Watch:
+    """The hooks run at every step, so they count here, and call the observer only when it has asked for that."""
+
+    def __init__(self, observer: Observer) -> None:
+        self.observer = observer
+        self.patches = Patches()
+        self.gate = Gate()
+        #: What follows each env and each session, by its id.
+        self.envs: dict[int, Followed] = {}
+        self.sessions: dict[int, SessionModel] = {}
+        self.torch: TorchModel | None = None
+        self.steps = 0
+        self.returns: collections.deque[float] = collections.deque(maxlen=_KEPT_RETURNS)
+        self.pause_at = 0
+        #: While it is not empty, every step is followed by a pause.
+        self.alarms: Sequence[object] = ()
+        #: Whether the observer wants the calls that change no variable too.
+        self.is_attentive = True
+
+
+class _Thread(threading.local):
+    #: Only the outermost call counts, so that each step does once, however many wrappers it passes.
+    in_env = False
+    in_model = False
+    #: Those of the innermost vector env, during a step.
+    rewards: Any = None
+
+
+watch: Watch | None = None
+thread = _Thread()
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """For the observer's own calls of a model."""
+    before, thread.in_model = thread.in_model, True
+    try:
+        yield
+    finally:
+        thread.in_model = before
+
+
+def call(watch: Watch, model: Model, effect: Effect, stock: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """Make a call of a model. One from inside an env, as of an opponent or a normaliser, is not the learner's."""
+    thread.in_model = True
+    try:
+        if not thread.in_env and (watch.is_attentive or effect > Effect.COUNTS):
+            watch.observer.before_call(model, effect)
+        if effect < Effect.COUNTS:
+            return stock(*args, **kwargs)
+        with watch.gate:
+            return stock(*args, **kwargs)
+    finally:
+        thread.in_model = False

@@ -1,0 +1,122 @@
+"""Each step counts once, whatever it passes through."""
+
+import contextlib
+import pickle
+
+import numpy as np
+import pytest
+
+from baselines_ckpt import compat, watching
+
+gym = compat.gym
+
+
+class Silent:
+    def before_env(self, env): ...
+    def before_call(self, model, effect): ...
+    def pause(self): ...
+
+
+@contextlib.contextmanager
+def watched():
+    watch = watching.Watch(Silent())
+    with watching.watched(watch):
+        yield watch
+
+
+class Corridor(gym.Env):
+    """Five steps long, with a reward of 2 for each."""
+
+    observation_space, action_space = gym.spaces.Box(0, 5, (1,)), gym.spaces.Discrete(2)
+
+    def reset(self):
+        self.place = 0
+        return np.zeros(1, np.float32)
+
+    def step(self, action):
+        self.place += 1
+        return np.float32([self.place]), 2, self.place == 5, {}
+
+
+def walk(env, steps):
+    env.reset()
+    for _ in range(steps):
+        if env.step(0)[2]:
+            env.reset()
+
+
+def test_a_wrapper_that_skips_frames_or_steps_in_its_reset_counts_once():
+    with watched() as watch:
+
+        class Skipping(gym.Wrapper):
+            def reset(self):
+                self.env.reset()
+                return self.env.step(0)[0]
+
+            def step(self, action):
+                self.env.step(action)
+                return self.env.step(action)
+
+        walk(Skipping(gym.Wrapper(Corridor())), 5)
+    assert (watch.steps, list(watch.returns)) == (5, [4, 4])
+
+
+def test_an_episode_that_the_program_cuts_short_counts_only_if_the_env_never_ends_one():
+    with watched() as watch:
+        env = Corridor()
+        walk(env, 2)
+        walk(env, 7)
+        env.reset()
+    assert list(watch.returns) == [4, 10]
+
+
+def test_the_hooks_come_off_again():
+    before = dict(vars(Corridor)), dict(vars(gym.Env))
+    with watched() as watch:
+        step = Corridor.step
+    assert (dict(vars(Corridor)), dict(vars(gym.Env))) == before
+    env = Corridor()
+    env.reset()
+    assert step(env, 0)[1] == 2 and watch.steps == 0
+
+
+@pytest.mark.master
+def test_a_vector_of_baselines_counts_each_env_and_the_rewards_before_they_are_scaled():
+    pytest.importorskip("tensorflow")
+    from baselines.common.vec_env import DummyVecEnv, VecNormalize
+
+    with watched() as watch:
+        envs = VecNormalize(DummyVecEnv([Corridor] * 3))
+        envs.reset()
+        for _ in range(3):
+            envs.step([0, 0, 0])
+            envs.step_async([0, 0, 0])
+            envs.step_wait()
+    assert (watch.steps, list(watch.returns)) == (18, [10, 10, 10])
+
+
+def test_gymnasium_counts_alone_and_in_a_vector():
+    gymnasium = pytest.importorskip("gymnasium")
+    with watched() as watch:
+        env = gymnasium.make("CartPole-v1", max_episode_steps=3)
+        env.reset()
+        for _ in range(3):
+            env.step(0)
+        envs = gymnasium.vector.SyncVectorEnv([lambda: gymnasium.make("CartPole-v1", max_episode_steps=4)] * 2)
+        envs.reset()
+        for _ in range(4):
+            envs.step(np.zeros(2, int))
+    assert (watch.steps, list(watch.returns)) == (11, [3, 4, 4])
+    assert watching.id_of(envs) == "CartPole-v1"
+
+
+def test_a_hooked_class_can_be_sent_to_a_worker():
+    cloudpickle = pytest.importorskip("cloudpickle")
+    with watched():
+
+        class Local(Corridor):
+            def step(self, action):
+                return "mine", 0, False, {}
+
+        sent = cloudpickle.dumps(Local)
+    assert pickle.loads(sent)().step(0)[0] == "mine"
