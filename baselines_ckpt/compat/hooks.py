@@ -10,7 +10,7 @@ from typing import Sequence
 import wrapt
 
 from ..errors import warn
-from . import adoption, graph_functions, hints, imports, loading, old_arrays, repairs
+from . import adoption, graph_functions, hints, imports, loading, old_arrays, old_python, repairs
 
 
 @functools.lru_cache(maxsize=None)
@@ -34,6 +34,7 @@ def adopt_whole_program() -> None:
     install()
     adoption.adopted.whole_program = True
     old_arrays.restore()
+    old_python.restore()
     hints.install()
     _graph_mode_throughout()
 

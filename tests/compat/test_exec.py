@@ -161,6 +161,21 @@ def test_an_array_of_one_element_is_a_number_and_has_its_old_methods(write, run)
     run("train.py")
 
 
+def test_the_standard_library_has_its_old_names(write, run):
+    write(
+        "train.py",
+        """
+        import inspect
+        from collections import Iterable, Mapping
+
+        assert isinstance({}, Mapping) and not isinstance(1, Iterable)
+        spec = inspect.getargspec(lambda a, b=1, **c: 0)
+        assert (spec.args, spec.varargs, spec.keywords, spec.defaults) == (["a", "b"], None, "c", (1,))
+        """,
+    )
+    run("train.py")
+
+
 @current_stack
 def test_a_hint_follows_the_traceback_in_every_kind_of_worker(write, run):
     write("site-packages/library.py", "import numpy\ndef fail():\n    numpy.float")
