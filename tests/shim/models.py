@@ -8,6 +8,7 @@ import inspect
 import numpy as np
 
 from baselines_ckpt.compat import gym, tf, v1_mode
+from baselines_ckpt.live.baselines import binding_of
 
 importlib.import_module("tests.envs")
 
@@ -53,6 +54,7 @@ def new_graph(**settings):
         return
     # An old a2c resets the default graph, and an old deepq never leaves its session. No `with` block allows either.
     tf.reset_default_graph()
+    importlib.import_module("baselines.common.tf_util")._PLACEHOLDER_CACHE.clear()
     with tf.Session(config=config).as_default() as session:
         try:
             yield session
@@ -189,6 +191,10 @@ _OLD_LEARNS = {
     "trpo_mpi": _old_trpo,
     "ddpg": _old_ddpg,
 }
+
+
+def session_of(model):
+    return binding_of(model).session
 
 
 def variables(session):

@@ -55,6 +55,7 @@ def env_for(algorithm, signal_at=None, monitor=None):
 
 def learn_old(algorithm, total, env, **options):
     """ppo1 and gail, called as their own scripts call them."""
+    from baselines import logger
     from baselines.common import tf_util
     from baselines.ppo1 import pposgd_simple
     from baselines.ppo1.mlp_policy import MlpPolicy
@@ -73,7 +74,7 @@ def learn_old(algorithm, total, env, **options):
         return mlp_policy.MlpPolicy(name, reuse, ob_space=ob_space, ac_space=ac_space, hid_size=4, num_hid_layers=1)
 
     expert = Dset(np.ones((64, 3)), np.ones((64, 2)), randomize=False)
-    options.update(g_step=1, d_step=1, save_per_iter=1, ckpt_dir=None, log_dir=None, task_name="")
+    options.update(g_step=1, d_step=1, save_per_iter=1, ckpt_dir=None, log_dir=logger.get_dir(), task_name="")
     options.update(timesteps_per_batch=20, max_kl=0.01, cg_iters=2)
     return trpo_mpi.learn(env, policy, adversary.TransitionClassifier(env, 4), expert, 0, False, None, **options)
 

@@ -12,8 +12,6 @@ from baselines_ckpt.compat import gym
 from ..support import assert_same
 from .models import new_graph
 
-pytestmark = pytest.mark.master
-
 
 def make_policy(name, ob_space, ac_space, reuse=False):
     from baselines.gail.mlp_policy import MlpPolicy

@@ -1,4 +1,4 @@
-"""``Run`` around each algorithm of master, as a script calls it."""
+"""``Run`` around each algorithm, as a script calls it."""
 
 import warnings
 
@@ -10,10 +10,8 @@ from baselines_ckpt import CheckpointError, CheckpointWarning, Run, read
 from baselines_ckpt.compat import tf
 
 from ..support import assert_same, python
-from .models import learn, new_graph
+from .models import HAS_NETWORKS, OLD_DDPG, learn, new_graph
 from .runs import env_for, start
-
-pytestmark = pytest.mark.master
 
 
 def column(folder, name):
@@ -31,7 +29,7 @@ GREEDY = {"exploration_fraction": 0.02, "exploration_final_eps": 0, "target_netw
     [
         ("deepq", [10, 20], {**GREEDY, "learning_starts": 15, "prioritized_replay": True}),
         ("ddpg", [3, 12], {"noise_type": "normal_0.2", "nb_epoch_cycles": 4}),
-        ("her", [3, 28], {"n_cycles": 3}),
+        pytest.param("her", [3, 28], {"n_cycles": 3}, marks=pytest.mark.master),
     ],
 )
 def test_off_policy_runs_end_bit_for_bit_as_if_never_stopped(tmp_path, algorithm, stops, options):
@@ -45,11 +43,13 @@ def test_off_policy_runs_end_bit_for_bit_as_if_never_stopped(tmp_path, algorithm
     key = {"deepq": "episodes", "ddpg": "total/steps", "her": "train/episode"}[algorithm]
     assert column(tmp_path / "logs", key) == column(tmp_path / "straight-logs", key) != []
     if algorithm == "ddpg":  # its averages are over the whole run
-        for name in ("return", "return_std", "episode_steps", "actions_mean", "actions_std", "Q_mean"):
+        names = ["return", "episode_steps", "actions_mean", "actions_std", "Q_mean"]
+        for name in names if OLD_DDPG else [*names, "return_std"]:
             expected = column(tmp_path / "straight-logs", f"rollout/{name}")
             assert column(tmp_path / "logs", f"rollout/{name}") == pytest.approx(expected, rel=1e-4, abs=1e-6)
 
 
+@pytest.mark.master
 def test_ddpg_that_does_not_train_keeps_the_tensors_that_it_loads(tmp_path):
     start("ddpg", tmp_path / "m", 50)
     with new_graph():
@@ -104,7 +104,7 @@ def test_acers_buffer_and_ddpgs_noise_go_on(tmp_path):
     replay.read_into(str(tmp_path / "acer.replay"), replay.Buffer(list, batches.append, None))
     assert len(batches) == 6
     stddev = read(tmp_path / "ddpg").metadata["resume"]["algorithm"]["agent.param_noise.current_stddev"]
-    assert abs(np.log(stddev / 0.2) / np.log(1.01)) == pytest.approx(4)
+    assert abs(np.log(stddev / 0.2) / np.log(1.01)) == pytest.approx(8 if OLD_DDPG else 4)
 
 
 def test_deepq_refills_a_lost_buffer_before_it_learns(tmp_path):
@@ -130,6 +130,7 @@ def test_deepq_ends_with_its_best_model_from_before_the_stop(tmp_path):
     )
 
 
+@pytest.mark.master
 def test_a_checkpoint_file_in_deepqs_checkpoint_path_does_not_undo_the_training(tmp_path):
     with new_graph():
         untrained = learn("deepq")
@@ -140,6 +141,7 @@ def test_a_checkpoint_file_in_deepqs_checkpoint_path_does_not_undo_the_training(
     assert baselines_ckpt.capture(trained)["deepq_1/beta1_power"] == pytest.approx(0.9**20)
 
 
+@pytest.mark.master
 @pytest.mark.parametrize("same_folder", [True, False])
 def test_logs_are_one_curve_for_baselines_own_readers(tmp_path, same_folder):
     from baselines import logger
@@ -170,6 +172,7 @@ def test_logs_are_one_curve_for_baselines_own_readers(tmp_path, same_folder):
         assert (folder / "log.txt").read_text().count("misc/nupdates") == 7
 
 
+@pytest.mark.master
 def test_a_network_is_judged_by_what_is_built(tmp_path):
     start("a2c", tmp_path / "m", 10, activation=tf.nn.relu)
     with pytest.raises(CheckpointError, match=r"activation was tf\.nn\.relu and is now not given, and .* relu .* tanh"):
@@ -188,6 +191,7 @@ def test_a2cs_learning_rate_goes_on(tmp_path):
     assert inspect.getclosurevars(inspect.unwrap(model.train)).nonlocals["lr"].value() == pytest.approx(0)
 
 
+@pytest.mark.master
 def test_a_model_class_of_ones_own_is_saved_and_resumed(tmp_path):
     from baselines.common.tf_util import initialize
 
@@ -216,6 +220,7 @@ def test_only_the_first_learn_of_a_run_is_saved(tmp_path):
     assert read(tmp_path / "m").algorithm == "a2c"
 
 
+@pytest.mark.master
 def test_a_signal_that_kills_the_envs_workers_still_saves(tmp_path):
     script = """if True:
         import os, signal, baselines_ckpt
@@ -236,3 +241,29 @@ def test_a_signal_that_kills_the_envs_workers_still_saves(tmp_path):
     """
     done = python("-c", script, master=True, cwd=tmp_path, check=False)
     assert done.returncode == 143 and read(tmp_path / "m").step == 32, done.stderr
+
+
+@pytest.mark.parametrize("paths", ["aaa", "abc"])
+def test_the_stages_of_a_curriculum_keep_their_logs_and_all_train(tmp_path, monkeypatch, paths):
+    from baselines import logger
+
+    def script(signal_in=None):
+        monkeypatch.setattr("baselines_ckpt.training.attempt._totals_reached", {})  # as in a new process
+        with logger.scoped_configure(str(tmp_path), ["csv"]), warnings.catch_warnings():
+            warnings.simplefilter("error", CheckpointWarning)
+            for stage, name in enumerate(paths):
+                env = env_for("ppo2", 5 if stage == signal_in else None, str(tmp_path / str(stage)))
+                with new_graph(), Run(tmp_path / name, resume=True):
+                    learn("ppo2", 40 * paths[: stage + 1].count(name), env=env, log_interval=1)
+
+    with pytest.raises(SystemExit, match="143"):
+        script(signal_in=1)
+    script()
+    steps = column(tmp_path, "misc/total_timesteps" if HAS_NETWORKS else "total_timesteps")
+    assert steps == ([20, 40, 60, 80, 100, 120] if paths == "aaa" else [20, 40] * 3)
+
+
+def test_a_stage_whose_total_is_already_reached_is_not_passed_over_in_silence(tmp_path):
+    start("ppo2", tmp_path / "m", 20)
+    with pytest.warns(CheckpointWarning, match="this Run trains nothing"):
+        start("ppo2", tmp_path / "m", 20)

@@ -98,11 +98,11 @@ class Deepq(Algorithm):
         self._best_file = os.path.abspath(os.path.join(folder, "model")) if folder else None
         if save_path and self._best_file == os.path.abspath(save_path):  # stock would overwrite the run's save
             self._best_file = self.arguments["checkpoint_path"] = None
-        elif self._best_file and not (self._format_of_best == "ckpt" and self._exists(self._best_file)):
+        elif self._best_file and (self._format_of_best == "joblib" or not os.path.exists(self._best_file + ".index")):
             self.arguments["checkpoint_path"] = None
 
-    def _exists(self, best_file: str) -> bool:
-        return os.path.exists(best_file + ".index" * (self._format_of_best == "ckpt"))
+    def _main_file(self, best: str) -> str:
+        return best + ".index" if self._format_of_best == "ckpt" else best
 
     def loop_begins(self, loop: Loop) -> None:
         if self._best_file:
@@ -123,8 +123,8 @@ class Deepq(Algorithm):
             return state
         state.values["best_return"] = float(loop["saved_mean_reward"])
         state.values["is_best"] = ended
-        if not ended and self._exists(loop["model_file"]):
-            best = formats.read_exactly(loop["model_file"])
+        if not ended and os.path.exists(self._main_file(loop["model_file"])):
+            best = formats.read_exactly(self._main_file(loop["model_file"]))
             state.arrays.update({_BEST + name: array for name, array in best.items()})
         return state
 
