@@ -30,8 +30,8 @@ class Stacked(gym.ObservationWrapper):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_it_is_stopped_resumed_and_played(tmp_path, monkeypatch, algorithm):
-    path, run = tmp_path / "m", {"save_every": 20, "save_format": "ckpt"}
-    start(algorithm, path, 60, signal_at=3 if algorithm == "her" else 23, run=run)
+    path, run = tmp_path / "m", {"save_every": 20, "save_format": "ckpt", "total_timesteps": 60}
+    start(algorithm, path, 1000, signal_at=3 if algorithm == "her" else 23, run=run)
     stopped = read(path)
     assert (stopped.format, stopped.algorithm) == ("ckpt", algorithm) and 0 < stopped.step <= 40
 
@@ -47,7 +47,7 @@ def test_it_is_stopped_resumed_and_played(tmp_path, monkeypatch, algorithm):
 
     with monkeypatch.context() as patches:
         patches.setattr(Repeating, "step", step)
-        start(algorithm, path, 60, run={**run, "save_format": "joblib"})
+        start(algorithm, path, 1000, run={**run, "save_format": "joblib"})
     finished = read(path)
     assert (finished.format, finished.step) == ("joblib", 60)
     assert len(steps) == 60 - stopped.step or algorithm == "her"  # which also plays to test itself

@@ -49,6 +49,7 @@ def test_a_second_learn_with_a_second_discriminator(tmp_path):
         np.testing.assert_array_equal(first.act(False, np.ones(3))[0], action)
 
 
+@pytest.mark.master
 def test_its_own_checkpoint_loads_into_a_bare_policy_without_a_warning(tmp_path):
     from baselines.common import tf_util
 

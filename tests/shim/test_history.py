@@ -83,9 +83,9 @@ FORKED = """if True:
 
 def test_a_fork_with_another_loop_is_watched(tmp_path):
     fork(tmp_path, "ppo2/ppo2.py", ("runner.run()", "runner.collect()"), ("def run(", "def collect("))
-    stopped = python("-c", FORKED, 25, cwd=tmp_path)
+    stopped = python("-c", FORKED, 25, cwd=tmp_path, check=False)
     assert "watched like a loop of the program's own, as baselines.ppo2.ppo2 has no Runner.run" in stopped.stderr
-    assert 20 <= baselines_ckpt.read(tmp_path / "m").step <= 40
+    assert 24 <= baselines_ckpt.read(tmp_path / "m").step <= 40
     assert python("-c", FORKED, 0, cwd=tmp_path).stdout.endswith("saved: 60 False\n")
 
 

@@ -15,6 +15,7 @@ import pytest
 
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, CheckpointWarning, Snapshots, cli
+from baselines_ckpt.shim import patching
 
 from ..support import assert_same
 from .models import SETTINGS, new_graph
@@ -168,6 +169,23 @@ def test_an_algorithm_that_is_not_known_saves_in_its_own_way_given_only_a_path(t
         main("mine", 20, "--load_path=2024", "--load_only=pi")
     main("mine", 20, f"--save_path={tmp_path / 'm'}", "--load_path=2024")
     assert handlers == [(signal.SIG_DFL, "2024")] and (tmp_path / "m").read_text() == "its own save"
+
+
+def test_an_algorithm_that_is_not_known_is_watched_and_resumed(tmp_path, monkeypatch):
+    from baselines.a2c import a2c
+
+    def learn(**arguments):  # a2c's loop, which is not hooked under this name
+        return patching.unhooked(a2c.learn)(**arguments)
+
+    monkeypatch.setitem(sys.modules, "baselines.mine.mine", types.SimpleNamespace(learn=learn))
+    monkeypatch.setitem(SETTINGS, "mine", ("CartPole-v1", {}))
+    flags = [f"--save_path={tmp_path / 'm'}", "--save_every=20", "--resume"]
+    main("mine", 40, *flags[:-1])
+    assert baselines_ckpt.read(tmp_path / "m").step == 40
+    with pytest.raises(SystemExit) as ending:
+        main("mine", 60, *flags)
+    assert ending.value.code is None
+    assert baselines_ckpt.read(tmp_path / "m").step == 60 and steps_in(tmp_path / "m.snapshots") == [20, 40, 60]
 
 
 def test_the_command_line_writes_nothing_for_a_finished_or_an_untrained_run(tmp_path):

@@ -94,6 +94,11 @@ def test_a_run_that_is_limited_by_iterations_counts_them_from_its_start(tmp_path
     assert read(tmp_path / "m").step == 60
 
 
+def test_a_runs_total_takes_the_place_of_a_limit_on_iterations(tmp_path):
+    start("ppo1", tmp_path / "m", 0, max_iters=1, run={"total_timesteps": 40})
+    assert read(tmp_path / "m").step == 40
+
+
 def test_acers_buffer_and_ddpgs_noise_go_on(tmp_path):
     from baselines_ckpt.training import replay
 

@@ -9,6 +9,7 @@ from typing import Any, Callable, Iterator
 from typing_extensions import Protocol
 
 from ... import formats
+from ...checkpoint import Checkpoint
 from ...live import transfer
 from ...live.baselines import variables_of_learners
 from ...live.tensorflow import v1
@@ -138,7 +139,7 @@ class Deepq(Algorithm):
         best = {name[len(_BEST) :]: array for name, array in state.arrays.items() if name.startswith(_BEST)}
         if best or state.values.get("is_best"):
             weights = {**transfer.capture(model_parts.default_session()), **best}
-            formats.write(loop["model_file"], weights, self._format_of_best)
+            formats.store(formats.Destination(loop["model_file"], self._format_of_best), Checkpoint(weights))
             loop["saved_mean_reward"] = float(state.values["best_return"])
             loop["model_saved"] = True
 

@@ -181,11 +181,14 @@ def _train_unknown(
             raise CheckpointError(f"--{flag} cannot work with --alg={args.alg}, which loads by itself; leave it out")
     if args.load_path is not None:
         extra_args = {**extra_args, "load_path": args.load_path}
-    if own_run is None or not (args.save_every or args.resume or args.save_format or args.policy_only):
+    chooses_format = (args.save_format or args.policy_only) and args.save_path and run.entered() is None
+    if own_run is None or not (args.save_every or args.resume or chooses_format):
         if args.save_path is not None:
             ranks.on_root(lambda: formats.check_writable(formats.destination(args.save_path)))
         return stock(args, extra_args)
-    with own_run:
-        result = stock(args, extra_args)
+    if args.resume:  # its loop counts from 0 at every start
+        own_run.total_timesteps = int(args.num_timesteps) or None
     args.save_path = None
-    return result
+    with own_run:
+        return stock(args, extra_args)
+    sys.exit()  # the Run has ended the loop at the total, so there is no model to return

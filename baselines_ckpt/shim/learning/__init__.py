@@ -138,6 +138,8 @@ class Learning:
             arguments.pop("load_path", None)
             self._load = source if source is None or isinstance(source, Load) else Load(source)
         if self._run:
+            if self._run.total_timesteps:
+                algorithm.end_at(self._run.total_timesteps)
             record = recording.record_of(algorithm)
             attempt = attempted(self._run, record, algorithm.format, self._load, OpenLogs.current())
             self._attempt = self._exit_stack.enter_context(attempt)
