@@ -21,6 +21,7 @@ __all__ = [
     "Episode",
     "Evaluation",
     "LoadReport",
+    "Player",
     "Run",
     "Snapshot",
     "Snapshots",
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "export",
     "load",
+    "load_policy",
     "read",
     "save",
     "to_sb3",
@@ -48,6 +50,7 @@ _NAMES_BY_MODULE = {
     "snapshots": ["Snapshot", "Snapshots"],
     "tools.conversion": ["convert"],
     "tools.evaluation": ["Episode", "Evaluation", "evaluate"],
+    "tools.player": ["Player", "load_policy"],
     "training": ["Run"],
 }
 
@@ -61,6 +64,7 @@ if TYPE_CHECKING:
     from .snapshots import Snapshot, Snapshots
     from .tools.conversion import convert
     from .tools.evaluation import Episode, Evaluation, evaluate
+    from .tools.player import Player, load_policy
     from .training import Run
 else:  # A type checker that saw this function would accept any misspelt name.
 

@@ -66,6 +66,13 @@ def recorded_run(weights: Checkpoint) -> RunRecord | None:
     return RunRecord(**{name: fields.get(name) for name in checks})  # type: ignore[arg-type]
 
 
+def recorded_env(weights: Checkpoint) -> str | None:
+    """The id of the env that the run or RLlib's config names."""
+    run, config = recorded_run(weights), weights.metadata.get("rllib")
+    env_id = run.env if run else config.get("env") if isinstance(config, dict) else None
+    return env_id if isinstance(env_id, str) else None
+
+
 def _is_text(value: object) -> bool:
     return isinstance(value, str) and len(value) <= _MAX_TEXT
 

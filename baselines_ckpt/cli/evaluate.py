@@ -9,8 +9,8 @@ import random
 import sys
 from typing import Sequence
 
-from .. import formats
 from ..errors import printable
+from ..exporters import sources
 from ..network import Hints
 from ..storage import files
 from ..tools.evaluation import plot, several_saves, video
@@ -23,7 +23,7 @@ EXAMPLE = "pong.ckpt --env PongNoFrameskip-v4 --video pong.mp4"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("saves", nargs="+", metavar="SAVE", help="a save in any format, or a folder of snapshots")
+    parser.add_argument("saves", nargs="+", metavar="SAVE", help="any save, an .onnx file, or a folder of snapshots")
     parser.add_argument("--episodes", type=int, default=10, metavar="N", help="how many to play (default: 10)")
     parser.add_argument("--seed", type=int, metavar="N", help="repeat a result (default: a new seed, which is printed)")
     parser.add_argument("--sample", action="store_true", help="draw actions instead of taking the likeliest")
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
     if len(args.saves) > 1 or several_saves.snapshots_in(args.saves[0]):
         return _run_several(args, settings)
-    evaluation = evaluate_save(formats.read(args.saves[0], args.policy), settings, args.video, "playing")
+    evaluation = evaluate_save(sources.opened(args.saves[0], args.policy), settings, args.video, "playing")
     print(json.dumps(evaluation.to_json(), indent=2) if args.json else _summary(evaluation))
     if args.video:
         print(f"Wrote {printable(args.video)}", file=sys.stderr)

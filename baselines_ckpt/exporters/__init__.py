@@ -10,8 +10,9 @@ from ..checkpoint import Checkpoint, PathLike
 from ..errors import warn
 from ..formats.reading import weights_of
 from ..network import recognise
-from ..network.policy.operations import Policy
+from ..network.policy.operations import Origin, Policy
 from ..network.recognisers.hints import HasSpaces, Hints
+from ..run_record import recorded_env
 from ..storage import files
 from . import targets
 
@@ -110,7 +111,8 @@ def read_policy(
 ) -> Policy:
     """The policy in a save, ready for a back end. The caller tells the user of its ``assumptions``."""
     weights = weights_of(source, policy_id)
-    policy = recognise(weights, hints, purpose)
+    origin = Origin(weights.path, hints.env_id or recorded_env(weights), weights.step)
+    policy = dataclasses.replace(recognise(weights, hints, purpose), origin=origin)
     if policy.network.vec_normalize is not None or weights.path is None:
         return policy
     unused = _statistics_beside(weights.path)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Sequence
+from typing import TYPE_CHECKING, Iterable, Sequence
 
 import numpy as np
 
 from .._version import __version__
 from ..errors import CheckpointError, require
 from ..network.description.heads import Port
+from ..network.graphs.policy import AnyPolicy
 from ..network.policy import operations as ops
 from ..network.weight_layouts import to_torch
 from ..storage import atomic
+from . import onnx_description
 from .backend import Backend
 
 if TYPE_CHECKING:
@@ -38,7 +40,16 @@ def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
 
 
 def serialise(policy: ops.Policy) -> bytes:
-    return _Builder().model(policy).SerializeToString()
+    builder = _Builder()
+    return _described(builder.model(policy), policy, builder.trainable).SerializeToString()
+
+
+def _described(model: ModelProto, policy: AnyPolicy, trainable: Iterable[str]) -> ModelProto:
+    model.producer_name, model.producer_version = "baselines_ckpt", __version__
+    model.doc_string = onnx_description.doc_string(policy)
+    for key, value in onnx_description.metadata(policy, trainable).items():
+        model.metadata_props.add(key=key, value=value)
+    return model
 
 
 @dataclass
@@ -73,6 +84,7 @@ class _Builder(Backend):
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self.constant_bytes = 0
+        self.trainable: list[str] = []
 
     def model(self, policy: ops.Policy) -> ModelProto:
         helper = self.onnx.helper
@@ -84,9 +96,6 @@ class _Builder(Backend):
             helper.make_graph(self.nodes, "policy", inputs, outputs, self.constants),
             opset_imports=[helper.make_opsetid("", _OPSET)],
             ir_version=_IR_VERSION,
-            producer_name="baselines_ckpt",
-            producer_version=__version__,
-            doc_string="\n".join(f"Assumes that {assumption}" for assumption in policy.assumptions),
         )
 
     def primitive(self, op: ops.Primitive, x: _Tensor) -> _Tensor:
@@ -100,7 +109,7 @@ class _Builder(Backend):
         if isinstance(op, ops.Activation):
             return self.call(op.function, x) if op.slope is None else self.node("LeakyRelu", x, alpha=op.slope)
         if isinstance(op, ops.Arithmetic):
-            return self.node(_OPERATORS.get(op.operator, op.operator.title()), x, self.weight(op.name, op.operand))
+            return self.node(_OPERATORS.get(op.operator, op.operator.title()), x, self.constant(op.name, op.operand))
         if isinstance(op, ops.OneHot):
             return self.node("OneHot", x, np.array(op.depth, np.int64), np.array([0, 1], np.float32))
         if isinstance(op, ops.MoveChannels):
@@ -125,7 +134,7 @@ class _Builder(Backend):
 
     def split(self, x: _Tensor, sizes: Sequence[int]) -> list[_Tensor]:
         outputs = [f"Split_{len(self.nodes)}_{part}" for part in range(len(sizes))]
-        inputs = [x.name, self.weight("sizes", np.array(sizes, np.int64)).name]
+        inputs = [x.name, self.constant("sizes", np.array(sizes, np.int64)).name]
         self.nodes.append(self.onnx.helper.make_node("Split", inputs, outputs, axis=1))
         return [_Tensor(self, name) for name in outputs]
 
@@ -142,7 +151,8 @@ class _Builder(Backend):
         names = []
         for value in inputs:
             if not isinstance(value, _Tensor):
-                value = self.weight("constant", value if isinstance(value, np.ndarray) else np.array(value, np.float32))
+                array = value if isinstance(value, np.ndarray) else np.array(value, np.float32)
+                value = self.constant("constant", array)
             names.append(value.name)
         output = f"{operator}_{len(self.nodes)}"
         self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))
@@ -153,6 +163,11 @@ class _Builder(Backend):
         return [weight] if op.bias is None else [weight, self.weight(op.name + "bias", op.bias)]
 
     def weight(self, name: str, value: np.ndarray) -> _Tensor:
+        tensor = self.constant(name, value)
+        self.trainable.append(tensor.name)
+        return tensor
+
+    def constant(self, name: str, value: np.ndarray) -> _Tensor:
         self.constant_bytes += value.nbytes
         if self.constant_bytes > _MAX_BYTES:
             raise CheckpointError("an ONNX file holds at most 2 GB of weights; export this policy to .pt2")

@@ -10,7 +10,7 @@ import numpy as np
 from ...spaces import Space
 from ..description.heads import Head, Port
 from ..description.schema import UntracedNetwork
-from ..policy.operations import Arithmetic, Clip, Policy
+from ..policy.operations import Arithmetic, Clip, Origin, Policy
 
 Arrays = Dict[str, np.ndarray]
 
@@ -48,6 +48,7 @@ class GraphPolicy:
     observation_space: Space | None = None
     action_space: Space | None = None
     hyperparameters: Mapping[str, float] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def observation_inputs(self) -> list[Port]:

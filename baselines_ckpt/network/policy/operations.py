@@ -6,7 +6,7 @@ Weights have TensorFlow's layouts, as in ``layers``.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Iterable, Iterator, Mapping, Sequence, Union
+from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence, Union
 
 import numpy as np
 
@@ -115,6 +115,14 @@ def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
             yield from walk(operation.operations)
 
 
+class Origin(NamedTuple):
+    """Where a policy comes from."""
+
+    path: str | None = None
+    env: str | None = None
+    step: int | None = None
+
+
 @dataclass(frozen=True)
 class Policy:
     """A network joined to its weights: all that a back end gets."""
@@ -141,6 +149,7 @@ class Policy:
     action_space: Space | None = None
     #: Those that the save records, under Baselines' names.
     hyperparameters: Mapping[str, float] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def observation_inputs(self) -> list[Port]:

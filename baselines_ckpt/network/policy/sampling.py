@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Callable, Mapping, Sequence
 
 import numpy as np
+from typing_extensions import Protocol
 
+from ..description.heads import Head, Noise
 from ..description.maths import Maths
-from .operations import Clip, Policy
+from .operations import Arithmetic, Clip
 
 _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "sigmoid": lambda x: np.exp(-np.logaddexp(0, -x)),
@@ -19,14 +21,28 @@ _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def sample(policy: Policy, outputs: Mapping[str, np.ndarray], generator: np.random.Generator) -> np.ndarray:
+class Draws(Protocol):
+    """What a policy has to tell of itself."""
+
+    @property
+    def head(self) -> Head: ...
+    @property
+    def to_action(self) -> Sequence[Arithmetic | Clip]: ...
+
+
+def sample(policy: Draws, outputs: Mapping[str, np.ndarray], generator: np.random.Generator) -> np.ndarray:
     """A batch of actions. A policy that has no distribution, such as deepq's, gives its one action."""
-    action = policy.head.draw(_NumPy(), dict(outputs), lambda kind, like: getattr(generator, kind)(size=like.shape))
+    action = draw(policy, outputs, lambda kind, like: getattr(generator, kind)(size=like.shape))
+    return outputs["action"] if action is None else action
+
+
+def draw(policy: Draws, outputs: Mapping[str, np.ndarray], noise: Noise) -> np.ndarray | None:
+    action = policy.head.draw(_NumPy(), dict(outputs), noise)
     if action is None:
-        return outputs["action"]
+        return None
     for op in policy.to_action:
         action = action.clip(op.low, op.high) if isinstance(op, Clip) else getattr(np, op.operator)(action, op.operand)
-    return action.astype(policy.outputs[0].dtype)
+    return action.astype(np.float32 if action.dtype.kind == "f" else np.int64)
 
 
 class _NumPy(Maths):

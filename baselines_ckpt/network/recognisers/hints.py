@@ -45,6 +45,7 @@ class Hints:
     observation_space: spaces.Space | None = None
     action_space: spaces.Space | None = None
     statistics: Statistics | None = None
+    env_id: str | None = None
 
     @classmethod
     def parse(
@@ -64,7 +65,8 @@ class Hints:
         from ... import envs
 
         observation_space, action_space = map(spaces.describe, envs.spaces_of(env))
-        return cls(activation, shape, observation_space, action_space, statistics)
+        env_id = env if isinstance(env, str) else getattr(getattr(env, "spec", None), "id", None)
+        return cls(activation, shape, observation_space, action_space, statistics, env_id=env_id)
 
     def check(self, policy: Policy) -> None:
         """Refuse a hint that the recognised network contradicts, so that none is ignored in silence."""

@@ -2,7 +2,7 @@
 
 one_save, several_saves       from saves to their results
 envs, atari, flattening       the env, as the policy saw it in training
-actor, playing                the policy's actions, and the loop over episodes
+playing                       the loop over episodes
 results, video, plot          what comes of it
 """
 
@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Sequence
 
 from ...checkpoint import Checkpoint, PathLike
-from ...formats.reading import weights_of
+from ...exporters import sources
 from ...network import Hints
 from ...storage import files
 from .one_save import Settings, evaluate_save
@@ -22,7 +22,7 @@ __all__ = ["Episode", "Evaluation", "evaluate"]
 
 
 def evaluate(
-    save: PathLike | Checkpoint,
+    save: object,
     env: object = None,
     episodes: int = 10,
     *,
@@ -40,9 +40,9 @@ def evaluate(
 
     ``evaluate("cartpole.ckpt", "CartPole-v1", episodes=20, seed=0).mean``
 
-    ``env`` is an id, an env of gym or Gymnasium or a function that makes one, and by default the env that the save
-    records. Actions are the likeliest, unless ``sample`` draws them. ``max_steps`` bounds each episode, and ``video``
-    is a file for the first.
+    ``save`` may also be an exported ``.onnx`` file or a running model. ``env`` is an id, an env of gym or Gymnasium or
+    a function that makes one, and by default the env that the save records. Actions are the likeliest, unless
+    ``sample`` draws them. ``max_steps`` bounds each episode, and ``video`` is a file for the first.
     The last four arguments are those of ``export``. Whatever has to be assumed is issued as a CheckpointWarning.
     """
     hints = Hints.parse(activation, obs_shape, normalize=normalize)
@@ -50,4 +50,4 @@ def evaluate(
     video_path = None if video is None else files.expanded(video)
     if video_path is not None:
         check_video(video_path)
-    return evaluate_save(weights_of(save, policy), settings, video_path, "playing" if progress else None)
+    return evaluate_save(sources.opened(save, policy), settings, video_path, "playing" if progress else None)

@@ -11,9 +11,8 @@ import collections
 import numpy as np
 from typing_extensions import Protocol
 
-from ...errors import require
-from ...network.description.layers import Conv
-from ...network.policy.operations import Policy
+from ...errors import require, warn
+from ...exporters.onnx_policy import OnnxPolicy
 from ...protocols.gym import Env, Step
 from .wrapper import Wrapper
 
@@ -35,7 +34,7 @@ def is_atari(env: Env) -> bool:
     return hasattr(getattr(env, "unwrapped", env), "ale")
 
 
-def needs_preprocessing(env: Env, policy: Policy) -> bool:
+def needs_preprocessing(env: Env, policy: OnnxPolicy) -> bool:
     """Whether the env shows the raw screen, and the policy takes smaller images."""
     if not is_atari(env):
         return False
@@ -56,7 +55,7 @@ def steps_per_second(env: Env) -> float:
 class WholeGames(Wrapper):
     """An episode is a whole game with its true score, though each life starts as an episode did in training."""
 
-    def __init__(self, env: Env, policy: Policy) -> None:
+    def __init__(self, env: Env, policy: OnnxPolicy) -> None:
         super().__init__(env)
         self._cv2 = require("cv2", extra="evaluate", purpose="resizing Atari frames")
         self._emulator: _Emulator = env.unwrapped.ale
@@ -132,7 +131,8 @@ class WholeGames(Wrapper):
         return stack.astype(np.float32) / 255 if self._scales_pixels else stack
 
 
-def _expects_scaled_pixels(policy: Policy) -> bool:
-    """Early deepq left the division by 255 to a wrapper, ScaledFloatFrame."""
-    first_layer = (policy.network.shared + policy.network.policy)[0]
-    return policy.obs_dtype == "float32" and isinstance(first_layer, Conv) and policy.network.vec_normalize is None
+def _expects_scaled_pixels(policy: OnnxPolicy) -> bool:
+    scaled = policy.description.scaled_pixels
+    if scaled is None and policy.observation_inputs[0].dtype != "uint8":
+        warn("assuming that the policy takes pixels from 0 to 255; if not, pass evaluate() an env that scales them")
+    return bool(scaled)

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from ... import spaces
-from ...checkpoint import Checkpoint
-from ...errors import CheckpointError
+from ...errors import CheckpointError, warn
+from ...exporters import onnx_fit
+from ...exporters.onnx_policy import OnnxPolicy
+from ...exporters.sources import Source
 from ...network import Hints
-from ...network.policy import env_check
-from ...network.policy.operations import Policy
 from ...protocols.gym import Env
-from ...run_record import recorded_run
+from ...run_record import recorded_env
 from . import atari, flattening
 
 
-def recorded_id(weights: Checkpoint) -> str:
-    save = weights.path or "this Checkpoint"
-    run = recorded_run(weights)
-    env_id = run.env if run else _rllib_env(weights)
+def recorded_id(source: Source) -> str:
+    save = source.path or "this policy"
+    env_id = source.description.env if isinstance(source, OnnxPolicy) else recorded_env(source)
     if not env_id:
         raise CheckpointError(f"{save} does not record its env; name it with --env ID (env=ID)")
     module = env_id.rpartition(":")[0]
@@ -28,12 +27,6 @@ def recorded_id(weights: Checkpoint) -> str:
         # Importing runs code, and a save must not get to choose which.
         raise CheckpointError(f"{save} records an env that needs the module {module}; to import it, add --env {env_id}")
     return env_id
-
-
-def _rllib_env(weights: Checkpoint) -> str | None:
-    config = weights.metadata.get("rllib")
-    env_id = config.get("env") if isinstance(config, dict) else None
-    return env_id if isinstance(env_id, str) else None
 
 
 def with_spaces(hints: Hints, env: Env) -> Hints:
@@ -45,14 +38,14 @@ def with_spaces(hints: Hints, env: Env) -> Hints:
     return dataclasses.replace(hints, observation_space=spaces.describe(env.observation_space))
 
 
-def fitted(env: Env, policy: Policy) -> Env:
+def fitted(env: Env, policy: OnnxPolicy) -> Env:
     """The env with the preprocessing that this policy needs, or a CheckpointError that gives both shapes."""
     if atari.needs_preprocessing(env, policy):
         return atari.WholeGames(env, policy)
 
     space: Any = env.observation_space
-    if policy.network.observation.parts:
-        env_check.check(policy, spaces.describe(space), None)
+    if policy.takes_dict:
+        onnx_fit.check_observations(policy, spaces.describe(space))
     elif flattening.parts_of(space):
         _check_shape(policy, (flattening.flat_size(space),), "flattened observations")
         return flattening.Flattened(env)
@@ -62,7 +55,20 @@ def fitted(env: Env, policy: Policy) -> Env:
     return env
 
 
-def _check_shape(policy: Policy, shape: tuple[int, ...], what: str) -> None:
+def action_masks_of(env: Env, policy: OnnxPolicy) -> Callable[[], object]:
+    """What tells the allowed actions to a policy that takes them, as sb3-contrib asks an env. None allows all."""
+    if policy.input("action_mask") is None:
+        return lambda: None
+    layer: object = env
+    while layer is not None:  # Gymnasium's wrappers do not pass attributes on
+        if hasattr(layer, "action_masks"):
+            return layer.action_masks
+        layer = getattr(layer, "env", None)
+    warn("the policy was trained with masks, but the env has no action_masks(), so every action is allowed")
+    return lambda: None
+
+
+def _check_shape(policy: OnnxPolicy, shape: tuple[int, ...], what: str) -> None:
     if tuple(shape) != policy.obs_shape:
         raise CheckpointError(
             f"the policy takes observations of shape {list(policy.obs_shape)}, but the env's {what} have the shape "
@@ -70,8 +76,8 @@ def _check_shape(policy: Policy, shape: tuple[int, ...], what: str) -> None:
         )
 
 
-def _check_pixels(policy: Policy, space: spaces.Space) -> None:
+def _check_pixels(policy: OnnxPolicy, space: spaces.Space) -> None:
     """As whole numbers, pixels between 0 and 1 would all be black."""
     is_scaled = isinstance(space, spaces.Box) and space.dtype.startswith("float") and space.high.max() <= 1
-    if policy.obs_dtype == "uint8" and is_scaled:
+    if policy.observation_inputs[0].dtype == "uint8" and is_scaled:
         raise CheckpointError("the policy takes pixels from 0 to 255, but the env's go up to 1; leave the scaling out")

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from ...checkpoint import Checkpoint
+from ... import spaces
 from ...envs import name_of, opened
 from ...errors import CheckpointError, warn
-from ...exporters import read_policy
+from ...exporters import sources
 from ...network import Hints
 from ...snapshots import whole_number
+from ..player import Player
 from . import envs, playing, video
-from .actor import Actor
 from .results import Evaluation
 
 SEED_LIMIT = 2**32  # NumPy's global generator takes no more
@@ -40,14 +40,14 @@ class Settings:
 
 
 def evaluate_save(
-    weights: Checkpoint, settings: Settings, video_path: str | None = None, progress_label: str | None = None
+    source: sources.Source, settings: Settings, video_path: str | None = None, progress_label: str | None = None
 ) -> Evaluation:
-    wanted = envs.recorded_id(weights) if settings.env is None else settings.env
+    wanted = envs.recorded_id(source) if settings.env is None else settings.env
     with contextlib.ExitStack() as stack:
         stack.enter_context(playing.seeded_globally(settings.seed))
         env = stack.enter_context(opened(wanted))
         name = wanted if isinstance(wanted, str) else name_of(env)
-        policy = read_policy(weights, envs.with_spaces(settings.hints, env), purpose="play")
+        policy = sources.as_onnx(source, envs.with_spaces(settings.hints, env))
         if video_path is not None:
             env = stack.enter_context(video.filmed(env, video_path))  # beneath the preprocessing, to see every frame
         env = envs.fitted(env, policy)
@@ -56,6 +56,8 @@ def evaluate_save(
 
         if settings.seed is not None and hasattr(env, "seed"):
             env.seed(settings.seed)
-        actor = Actor(policy, env.action_space, settings.sample, settings.seed)
+        player = Player(policy, spaces.describe(env.action_space), settings.seed)
+        masks = envs.action_masks_of(env, policy)
+        actor = playing.Actor(lambda seen: player.act(seen, settings.sample, action_mask=masks()), player.reset)
         episodes = playing.play(env, actor, settings.episodes, settings.max_steps, progress_label)
-    return Evaluation(weights.path, name, weights.step, settings.seed, episodes, policy.assumptions)
+    return Evaluation(source.path, name, player.step, settings.seed, episodes, policy.assumptions)

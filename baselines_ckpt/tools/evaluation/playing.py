@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import random
-from typing import Callable, Iterator
+from typing import Callable, Iterator, NamedTuple
 
 import numpy as np
 
 from ...protocols.gym import Env
-from .actor import Actor
 from .atari import LIFE_LOST
 from .results import Episode, number, scalar
 
 _STEPS_BETWEEN_REPORTS = 250
+
+
+class Actor(NamedTuple):
+    act: Callable[[object], object]
+    reset: Callable[[], None]
 
 
 def play(env: Env, actor: Actor, count: int, max_steps: int | None, label: str | None) -> tuple[Episode, ...]:
@@ -35,7 +39,7 @@ def play(env: Env, actor: Actor, count: int, max_steps: int | None, label: str |
 
 def _play_episode(env: Env, actor: Actor, max_steps: int | None, report: Callable[[int, float], None]) -> Episode:
     observation = env.reset()
-    actor.forget()
+    actor.reset()
     total_reward, length = 0.0, 0
     while True:
         observation, reward, done, info = env.step(actor.act(observation))
@@ -47,7 +51,7 @@ def _play_episode(env: Env, actor: Actor, max_steps: int | None, report: Callabl
             success = bool(info["is_success"]) if "is_success" in info else None
             return Episode(total_reward, length, success, cut_short=not done)
         if info.get(LIFE_LOST):
-            actor.forget()
+            actor.reset()
         if length % _STEPS_BETWEEN_REPORTS == 0:
             report(length, total_reward)
 

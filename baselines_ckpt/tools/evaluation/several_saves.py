@@ -6,8 +6,8 @@ import dataclasses
 import os
 from typing import Sequence
 
-from ... import formats
 from ...errors import CheckpointError, abridged, warn
+from ...exporters import sources
 from ...snapshots import Snapshots
 from ...storage import files
 from .one_save import Settings, evaluate_save
@@ -33,10 +33,10 @@ def rank(paths: Sequence[str], settings: Settings, policy_id: str | None) -> tup
     played = set()
     for position, save in enumerate(saves, start=1):
         try:
-            weights = formats.read(save, policy_id)
-            if weights.path not in played:  # a pattern such as *.ckpt* names each of a checkpoint's files
-                played.add(weights.path)
-                evaluations.append(evaluate_save(weights, settings, progress_label=f"save {position}/{len(saves)}"))
+            source = sources.opened(save, policy_id)
+            if source.path not in played:  # a pattern such as *.ckpt* names each of a checkpoint's files
+                played.add(source.path)
+                evaluations.append(evaluate_save(source, settings, progress_label=f"save {position}/{len(saves)}"))
         except CheckpointError as error:
             failed.setdefault(str(error), []).append(save)
     if len({evaluation.env for evaluation in evaluations}) > 1:
@@ -53,5 +53,5 @@ def _failure(reason: str, saves: Sequence[str]) -> str:
 def film(evaluation: Evaluation, settings: Settings, policy_id: str | None, path: str) -> None:
     """Play the first episode again, which the seed makes the same one."""
     assert evaluation.save is not None
-    weights = formats.read(evaluation.save, policy_id)
-    evaluate_save(weights, dataclasses.replace(settings, episodes=1), path, progress_label="video")
+    source = sources.opened(evaluation.save, policy_id)
+    evaluate_save(source, dataclasses.replace(settings, episodes=1), path, progress_label="video")

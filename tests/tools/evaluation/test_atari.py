@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from baselines_ckpt import Checkpoint, envs, evaluate
-from baselines_ckpt.exporters import read_policy
+from baselines_ckpt.exporters import sources
 from baselines_ckpt.network import Hints
 from baselines_ckpt.network.description import heads, layers, records
 from baselines_ckpt.network.description.schema import Network, Observation
@@ -45,7 +45,7 @@ def test_a_whole_game_is_baselines_to_the_pixel(game, depth, dtype):
     monitor = Monitor(skipping, None)
     theirs = wrap_deepmind(monitor, frame_stack=depth == 4, scale=dtype == "float32")
     actions = theirs.action_space.n
-    policy = read_policy(cnn(actions, (84, 84, depth), dtype), Hints())
+    policy = sources.as_onnx(cnn(actions, (84, 84, depth), dtype), Hints())
     ours = atari.WholeGames(envs.make(f"{game}NoFrameskip-v4"), policy)
     theirs.seed(seed)
     ours.seed(seed)
@@ -75,7 +75,7 @@ def test_a_policy_that_never_fires_still_plays_all_its_lives():
 
 def test_frames_are_not_skipped_twice():
     env = envs.make("BreakoutDeterministic-v4")
-    games = atari.WholeGames(env, read_policy(cnn(), Hints()))
+    games = atari.WholeGames(env, sources.as_onnx(cnn(), Hints()))
     games.reset()
     before = env.unwrapped.ale.getEpisodeFrameNumber()
     games.step(0)

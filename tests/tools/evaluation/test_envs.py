@@ -85,7 +85,7 @@ GOALS = linear(np.zeros((3, 2)), observation=Observation.with_goal(1, 1))
         (GOALS, box(3), spaces.Discrete(2), r"desired_goal.*\[3\]"),
         (IMAGES, spaces.Box(0, 255, (4, 4, 3), np.uint8), spaces.Discrete(2), r"\[2, 2, 3\].*\[4, 4, 3\]"),
         (IMAGES, spaces.Box(0, 1, (2, 2, 3), np.float32), spaces.Discrete(2), "0 to 255"),
-        (cartpole(1), box(4), spaces.Discrete(2), r"does not have the shape \[4\] of its space"),
+        (cartpole(1), box(4), spaces.Discrete(2), r"has the shape \[7\], but the policy takes one of \[4\]"),
     ],
 )
 def test_an_env_that_does_not_fit(save, observation_space, action_space, message):

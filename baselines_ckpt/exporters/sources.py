@@ -1,0 +1,43 @@
+"""From whatever a caller names as a policy, be it a save, an ONNX file or a running model, to an OnnxPolicy."""
+
+from __future__ import annotations
+
+import os
+from typing import Union
+
+from ..checkpoint import Checkpoint
+from ..errors import CheckpointError, require
+from ..formats.reading import weights_of
+from ..network import Hints
+from ..storage import files, ray_paths
+from . import onnx_backend, onnx_fit, onnx_policy, read_policy
+from .onnx_policy import OnnxPolicy
+
+Source = Union[Checkpoint, OnnxPolicy]
+
+
+def opened(save: object, policy_id: str | None = None) -> Source:
+    if isinstance(save, Checkpoint):
+        return weights_of(save, policy_id)
+    if not isinstance(save, (str, bytes, os.PathLike)) and ray_paths.location(save) is None:
+        from ..live.transfer import capture
+
+        return capture(save, policy=policy_id)
+    path = files.expanded(save)  # type: ignore[arg-type]
+    if not onnx_policy.is_onnx(path):
+        return weights_of(path, policy_id)
+    if policy_id is not None:
+        raise CheckpointError(f"{path} holds one policy; leave --policy out")
+    return onnx_policy.read(path)
+
+
+def as_onnx(source: Source, hints: Hints, purpose: str = "play") -> OnnxPolicy:
+    """The caller tells the user of its ``assumptions``."""
+    if isinstance(source, OnnxPolicy):
+        onnx_fit.check(source, hints)
+        return source
+    policy = read_policy(source, hints, purpose=purpose)
+    require("onnx", extra="evaluate", purpose="playing a save")
+    converted = OnnxPolicy(onnx_backend.serialise(policy), source.path)
+    converted.assumptions = policy.assumptions  # with the folders that an export leaves out
+    return converted
