@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from baselines_ckpt import Checkpoint, CheckpointError, network
+from baselines_ckpt.exporters import onnx_backend
 from baselines_ckpt.network import Hints, summarise
 from baselines_ckpt.network.roles import policy_part
 from tests.exporters import records
@@ -156,6 +157,31 @@ def test_a_model_that_was_not_traced_still_tells_what_its_env_knew():
     policy = recognise(records.weights(RECORDS["ddpg"]["shapes"], {"network": record}))
     assert policy.policy[-1].operand.tolist() == [2, 3]
     assert "actions lie" not in "".join(policy.assumptions)
+
+
+def renamed_ddpg(name, actor, critic):
+    arrays = stock(name).items()
+    return {key.replace("actor/", actor + "/").replace("critic/", critic + "/"): array for key, array in arrays}
+
+
+@pytest.mark.parametrize("name, actor, critic", [("ddpg", "mu", "judge"), ("old ddpg", "actor00", "critic0")])
+def test_ddpg_is_found_under_other_scopes(name, actor, critic):
+    weights = Checkpoint(renamed_ddpg(name, actor, critic))
+    assert summarise(weights) == ("ddpg", "mlp")
+    pytest.importorskip("onnx")
+    expected, found = (onnx_backend.serialise(recognise(each)) for each in (stock(name), weights))
+    obs = np.float32(np.random.default_rng(0).normal(0, 4, (3, *recognise(weights).obs_shape)))
+    run = pytest.importorskip("onnxruntime").InferenceSession
+    np.testing.assert_array_equal(run(found).run(None, {"obs": obs}), run(expected).run(None, {"obs": obs}))
+
+
+def test_two_actors_or_a_critic_of_states_are_not_taken_for_ddpg():
+    two = {**renamed_ddpg("ddpg", "actor0", "critic0"), **renamed_ddpg("ddpg", "actor1", "critic1")}
+    of_states = renamed_ddpg("ddpg", "actor0", "critic0")
+    of_states["critic0/mlp_fc0/w"] = of_states["actor0/mlp_fc0/w"]
+    for arrays in (two, of_states):
+        with pytest.raises(CheckpointError, match="not one of Baselines' networks"):
+            recognise(Checkpoint(arrays))
 
 
 def test_an_lstm_inside_a_residual_block_has_its_state():

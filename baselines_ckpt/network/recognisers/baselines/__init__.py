@@ -2,6 +2,7 @@
 
 unnamed                           names for a plain list of arrays
 models, networks, observations    what the names and shapes suggest
+ddpg_scopes                       where ddpg's networks are, if they were renamed
 by_names, by_graph                that guess by itself, or settled by the graph in a ``.meta``
 """
 

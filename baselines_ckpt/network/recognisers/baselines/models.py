@@ -11,6 +11,7 @@ from ...description import heads, scopes, space_layers
 from ...description.layers import ACTIVATIONS, Layers
 from ..hints import Hints
 from ..variables import MAX_LISTED, TensorFlowVariables
+from . import ddpg_scopes
 from .networks import CLIP, LayerReader
 
 # A name that gives each algorithm away. The first that occurs in a save counts.
@@ -41,7 +42,7 @@ def likely_algorithm(weights: Checkpoint) -> str | None:
     for pattern, algorithm in _ALGORITHMS:
         if any(re.search(pattern, name) for name in weights):
             return algorithm
-    return None
+    return "ddpg" if ddpg_scopes.find(weights) else None
 
 
 class Guess:
@@ -95,6 +96,13 @@ class Guess:
             self.variables.keep("ob_rms", mean=saved[found[0] + "mean"], std=saved[found[0] + "std"])
 
     def _read_model(self) -> None:
+        ddpg = ddpg_scopes.find(self.variables.saved)
+        if ddpg is not None:
+            self._ignore(*ddpg.others)
+        if ddpg is not None and not ddpg.actor.endswith("actor/"):
+            self._scopes = (ddpg.actor,)
+            self._ddpg("", ddpg.actor)
+            return
         for landmark, read in self._landmarks.items():
             for name in self.variables.saved:
                 found = re.fullmatch(landmark, name)
@@ -104,8 +112,8 @@ class Guess:
                     read(scope)
                     return
 
-    def _ignore(self, scope: str) -> None:
-        self.variables.take_if_present("", *[name for name in self.variables.left_over if name.startswith(scope)])
+    def _ignore(self, *starts: str) -> None:
+        self.variables.take_if_present("", *[name for name in self.variables.left_over if name.startswith(starts)])
 
     def _actor_critic(self, scope: str) -> None:
         standardisation = self.layers.running_moments(scope)
@@ -167,15 +175,17 @@ class Guess:
             self.value = self.layers.stack(scope + "state_value/", "fully_connected", default=None) or None
         self.head = heads.Dueling() if self.value else heads.QValues()
 
-    def _ddpg(self, scope: str) -> None:
+    def _ddpg(self, scope: str, actor: str | None = None) -> None:
+        actor = actor or scope + "actor/"
         self._ignore(scope + "critic/")  # it judges actions, not states, and is not exported
-        self.shared = self.layers.running_moments(scope + "obs_rms/")
+        for beside in (re.sub(r"[^/]*/$", "", actor), scope):
+            self.shared = self.shared or self.layers.running_moments(beside + "obs_rms/")
         if not self.shared:
             self.shared = (CLIP,)
             self.assumptions.append("observations are clipped to [-5, 5]")
-        self.policy = self.layers.network(scope + "actor/")
+        self.policy = self.layers.network(actor)
         # Before September 2018 the actor had no network, and this stack also held its hidden layers.
-        self.policy += self.layers.stack(scope + "actor/", "dense", default="relu")
+        self.policy += self.layers.stack(actor, "dense", default="relu")
         self.policy += (ACTIVATIONS["tanh"],)
         self.layers.name = self.layers.name or "mlp"
         self.head = heads.Deterministic()
