@@ -10,6 +10,8 @@ import numpy as np
 from ..network.description.maths import Maths, Tensor
 from ..network.policy import operations as ops
 
+_MASKED_LOGIT = -1e8  # as in sb3-contrib
+
 
 class Backend(Maths):
     """Builds one policy. Its ``call`` also takes "float", which casts to float32.
@@ -42,11 +44,16 @@ class Backend(Maths):
     def outputs(self, policy: ops.Policy, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """A tensor for each of ``policy.outputs``, from one for each of ``policy.inputs``."""
         parts = [inputs[port.name] for port in policy.observation_inputs]
-        obs = self.marked["observation"] = parts[0] if len(parts) == 1 else self.concat(parts)
+        self.marked["observation"] = parts[0]
+        ports = policy.observation_inputs
+        parts = [self.call("float", part) if port.dtype == "uint8" else part for port, part in zip(ports, parts)]
         if policy.state_size:
             self._state = inputs["state"] * (1 - self.stack([inputs["mask"]]))
-        shared = self.run(policy.shared, self.call("float", obs) if policy.obs_dtype == "uint8" else obs)
+        shared = self.run(policy.shared, parts if policy.network.observation.parts else parts[0])
         scores = self.run(policy.policy, shared)
+        if policy.network.masks_actions:
+            allowed = inputs["action_mask"]
+            scores = scores * allowed + (1 - allowed) * _MASKED_LOGIT
         self.marked.setdefault("scores", scores)
         value = None if policy.value is None else self.run(policy.value, shared)
 
@@ -79,6 +86,9 @@ class Backend(Maths):
             return self.call("sum", self.primitive(ops.Arithmetic("multiply", "support", op.support), probabilities))
         if isinstance(op, ops.Residual):
             return self.run(op.operations, x) + x
+        if isinstance(op, ops.PerPart):
+            parts = [self.run(chain, part) for chain, part in zip(op.chains, x)]
+            return self.concat(parts) if op.joins else parts
         if isinstance(op, ops.Mark):
             self.marked[op.name] = x
             return x

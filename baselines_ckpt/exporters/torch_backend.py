@@ -91,8 +91,8 @@ def _check_actor_critic(policy: ops.Policy) -> None:
 
 
 def _in_keys(policy: ops.Policy) -> list[str]:
-    torchrl_names = {"obs": "observation", "mask": "is_init"}
-    return [torchrl_names.get(port.name, port.name) for port in policy.inputs]
+    torchrl_names, parts = {"obs": "observation", "mask": "is_init"}, policy.network.observation.parts
+    return [port.name if port in parts else torchrl_names.get(port.name, port.name) for port in policy.inputs]
 
 
 def _out_keys(outputs: Iterable[str]) -> list[str | tuple[str, str]]:
@@ -146,8 +146,9 @@ class _Builder(Backend):
 
     def trace(self, policy: ops.Policy) -> dict[str, Proxy]:
         inputs = {port.name: self.proxy("placeholder", port.name) for port in policy.inputs}
-        if policy.obs_dtype == "float32":  # many envs give float64
-            inputs.update({port.name: inputs[port.name].float() for port in policy.observation_inputs})
+        for port in policy.inputs[: -2 if policy.state_size else None]:
+            if port.dtype == "float32":  # many envs give float64, and masks of actions are boolean
+                inputs[port.name] = inputs[port.name].float()
         if policy.state_size:  # TorchRL's mask is boolean, and has a further axis
             inputs["mask"] = inputs["mask"].to(inputs["state"].dtype).reshape_as(inputs["state"][..., 0])
         outputs = self.outputs(policy, inputs)

@@ -25,6 +25,7 @@ _POLICY = "policy.pth"
 # A save does not name its algorithm, but each has a hyperparameter that those after it in this list lack.
 _ALGORITHMS = [
     ("cg_max_steps", "trpo"),
+    ("n_delta", "ars"),
     ("n_epochs", "ppo"),
     ("n_quantiles", "qrdqn"),
     ("exploration_fraction", "dqn"),

@@ -251,9 +251,11 @@ class _Restorer:
     def read_statistics(self, network: Network) -> None:
         """Statistics that give the module's mean and deviation. Their counts stay as they were."""
         if network.vec_normalize is not None:
-            mean, std = self._mean_and_std("ob_")
-            self._put("ob_rms/mean", mean, scope="")
-            self._put("ob_rms/std", np.maximum(np.square(std) - network.vec_normalize.epsilon, 0), scope="")
+            keys = [part.name for part in network.observation.parts if part.name in network.vec_normalize.keys]
+            for key in [f"{key}/" for key in keys] or [""]:
+                mean, std = self._mean_and_std("ob_" + key)
+                self._put(key + "mean", mean, scope="ob_rms/")
+                self._put(key + "std", np.maximum(np.square(std) - network.vec_normalize.epsilon, 0), scope="ob_rms/")
         for layer in _all_layers(network):
             if isinstance(layer, layers.Standardise):
                 mean, std = self._mean_and_std(layer.scope)

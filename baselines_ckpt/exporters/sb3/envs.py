@@ -48,11 +48,16 @@ def normalised(policy: Policy, env: VecEnv) -> VecEnv:
     scales_rewards = "ret_rms/std" in policy.arrays
     if settings is None and not scales_rewards:
         return env
+    keys = list(settings.keys if settings else ())
     if normaliser is None:
-        env = normaliser = VecNormalize(env, norm_obs=settings is not None, norm_reward=scales_rewards)
+        env = normaliser = VecNormalize(
+            env, norm_obs=settings is not None, norm_reward=scales_rewards, norm_obs_keys=keys or None
+        )
     if settings is not None:
         normaliser.clip_obs, normaliser.epsilon = settings.clip, settings.epsilon
-        normaliser.obs_rms = _statistics(policy, "ob_rms/")
+        normaliser.norm_obs_keys = keys or None
+        by_key = {key: _statistics(policy, f"ob_rms/{key}/") for key in keys}
+        normaliser.obs_rms = by_key or _statistics(policy, "ob_rms/")
     if scales_rewards:  # so the critic has learned values in those units
         normaliser.ret_rms = _statistics(policy, "ret_rms/")
     return env

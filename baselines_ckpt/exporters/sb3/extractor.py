@@ -13,6 +13,7 @@ import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from ...network.description import records
+from ...network.description.heads import Port
 from ...network.description.schema import Network
 from ...network.policy.assembly import assemble
 from .. import torch_backend
@@ -33,13 +34,23 @@ class NetworkExtractor(BaseFeaturesExtractor):
         policy = assemble(description, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
         super().__init__(observation_space, features_dim=policy.width)
         self.layers = torch_backend.module(policy)
-        self._keys = [part.name for part in description.observation.parts]
+        self._parts = description.observation.parts
         self._shape = description.observation.shape
         self._channels_first = channels_first
 
     def forward(self, observations: torch.Tensor | Mapping[str, torch.Tensor]) -> torch.Tensor:
         if isinstance(observations, Mapping):
-            return self.layers(*(observations[key] for key in self._keys))["q"]
+            return self.layers(*(self._raw(part, observations[part.name]) for part in self._parts))["q"]
         if self._channels_first:  # SB3 has moved them there
             observations = observations.movedim(1, -1)
         return self.layers(observations.reshape(-1, *self._shape))["q"]
+
+    def _raw(self, part: Port, x: torch.Tensor) -> torch.Tensor:
+        """A part of a dict as the env gave it. SB3 has moved an image's channels, and made choices one-hot."""
+        if part.dtype == "uint8":
+            return x.movedim(1, -1)
+        if part.dtype == "int64":
+            space = self._observation_space[part.name]
+            depths = np.ravel(space.nvec if part.shape else space.n).tolist()
+            x = torch.stack([one_hot.argmax(1) for one_hot in x.flatten(1).split(depths, 1)], 1)
+        return x.reshape(-1, *part.shape)

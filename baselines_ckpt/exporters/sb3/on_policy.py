@@ -108,6 +108,9 @@ def _new_model(
         algorithm = require("sb3_contrib", extra="sb3", purpose="a recurrent policy").RecurrentPPO
         name, settings = name + "Lstm", hyperparameters.for_ppo(recorded, policy.algorithm, env.num_envs, overrides)
         policy_kwargs.update(lstm_hidden_size=policy.state_size // 2, shared_lstm=True, enable_critic_lstm=False)
+    elif policy.network.masks_actions:
+        algorithm = require("sb3_contrib", extra="sb3", purpose="a policy with masked actions").MaskablePPO
+        settings = hyperparameters.for_ppo(recorded, policy.algorithm, env.num_envs, overrides)
     elif policy.algorithm == "a2c":
         algorithm, settings = A2C, hyperparameters.for_a2c(recorded)
         # torch's RMSprop starts with steps large enough to undo a trained policy.

@@ -11,10 +11,11 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...formats.tf_checkpoint.meta_file import variables_graph
+from ...network.description.layers import PerPart
 from ...network.policy.assembly import assemble
 from ...network.policy.operations import Policy
 from ...network.tracing.meta_graph import REBUILT
-from .binding import Binding
+from .binding import Binding, Unbound
 from .graph import PolicyGraph, placeholders, tensorflow
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 def serialise(policy: Policy, weights: Checkpoint, recognise: Callable[[Checkpoint], Policy]) -> bytes:
     """``policy`` is what ``recognise`` made of ``weights``. Raises ``binding.Unbound``."""
+    if any(isinstance(layer, PerPart) for layer in policy.network.shared + policy.network.policy):
+        raise Unbound("its observation is a dict with images or choices, which no one tensor holds")
     tf = tensorflow("writing a TensorFlow checkpoint")
     with tf.Graph().as_default():
         saver = tf.train.import_meta_graph(tf.MetaGraphDef.FromString(variables_graph(weights)))

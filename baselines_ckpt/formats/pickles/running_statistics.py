@@ -1,16 +1,17 @@
 """stable-baselines' statistics: ``vec_normalize.pkl``, and the older ``obs_rms.pkl`` and ``ret_rms.pkl``.
 
-They are read under the names that Baselines gives its own, where ``std`` is the variance.
+They are read under the names that Baselines gives its own, where ``std`` is the variance. Those of a dict have a
+scope for each key, as in ``ob_rms/KEY/mean``.
 """
 
 from __future__ import annotations
 
 import numbers
+from typing import Any
 
 import numpy as np
 
 from ...checkpoint import Checkpoint
-from ...errors import CheckpointError
 from .inert import attributes_of
 
 _NAMES = {"mean": "mean", "var": "std", "count": "count"}
@@ -32,16 +33,20 @@ def read(top: object) -> Checkpoint:
     return weights
 
 
-def _vec_normalize(attributes: dict[str, object]) -> Checkpoint:
+def _vec_normalize(attributes: dict[str, Any]) -> Checkpoint:
     arrays, metadata = {}, {}
     # With norm_obs=False the statistics exist, but were neither updated nor applied.
     if attributes.get("norm_obs", True):
-        if not _is_running_mean_std(attributes["obs_rms"]):
-            raise CheckpointError("it has statistics for each key of a dict; only those of one array are read")
-        arrays.update(_arrays(attributes["obs_rms"], "ob_rms/"))
-        settings = {"clip": float(_array(attributes["clip_obs"])), "epsilon": float(_array(attributes["epsilon"]))}
         # JSON has no infinity, and the largest float32 clips nothing either.
-        settings["clip"] = min(settings["clip"], float(np.finfo(np.float32).max))
+        clip = min(float(_array(attributes["clip_obs"])), float(np.finfo(np.float32).max))
+        settings: dict[str, object] = {"clip": clip, "epsilon": float(_array(attributes["epsilon"]))}
+        statistics = attributes["obs_rms"]
+        if isinstance(statistics, dict):
+            settings["keys"] = keys = list(attributes.get("norm_obs_keys") or statistics)
+            for key in keys:
+                arrays.update(_arrays(statistics[key], "ob_rms/" + key + "/"))
+        else:
+            arrays.update(_arrays(statistics, "ob_rms/"))
         metadata["network"] = {"vec_normalize": settings}
     if _is_running_mean_std(attributes.get("ret_rms")):
         arrays.update(_arrays(attributes["ret_rms"], "ret_rms/"))

@@ -18,6 +18,7 @@ Counts = Tuple[int, ...]
 Pair = Tuple[int, int]  # height and width
 Padding = str  # "VALID" or "SAME"
 Layers = Tuple["Layer", ...]
+Chains = Tuple[Layers, ...]
 
 #: What Baselines, tf.layers and tf.contrib.layers call the two variables of a dense layer or a convolution.
 WEIGHT_AND_BIAS = [("w", "b"), ("kernel", "bias"), ("weights", "biases")]
@@ -190,6 +191,17 @@ class Residual(Layer):
         return f"a residual block of {len(self.layers)} layers"
 
 
+@dataclass(frozen=True)
+class PerPart(Layer):
+    """Gives each part of a dict to a chain of its own, and joins the results into one vector. It comes first."""
+
+    kind = "per_part"
+    chains: Chains
+
+    def in_words(self) -> str:
+        return f"chains of {[len(chain) for chain in self.chains]} layers for the parts of a dict"
+
+
 #: Those that a save can record: every class above that has a ``kind``.
 LAYERS = tuple(cls for cls in list(globals().values()) if isinstance(cls, type) and hasattr(cls, "kind"))
 
@@ -211,3 +223,5 @@ def walk(layers: Iterable[Layer]) -> Iterator[Layer]:
         yield layer
         if isinstance(layer, Residual):
             yield from walk(layer.layers)
+        elif isinstance(layer, PerPart):
+            yield from walk(inner for chain in layer.chains for inner in chain)

@@ -2,11 +2,13 @@
 
 Released saves hold this JSON, so keys and kinds may be added but must never change their meaning:
 
-    observation     {"shape": [...], "dtype": "..."}, and for a dict "parts": [[name, size], ...]
-    vec_normalize   {"clip": ..., "epsilon": ...}
+    observation     {"shape": [...], "dtype": "..."}, and for a dict "parts", each as
+                    [name, size] if it is a vector of floats, and else as [name, shape, dtype]
+    vec_normalize   {"clip": ..., "epsilon": ...}, and for a dict "keys": [...]
     action_bounds   [low, high]
     rescale_actions true, if present
     clip_actions    the same
+    masks_actions   the same
     scope           text
     head            the head's kind; its fields, such as logstd, are further keys
     shared, policy  lists of layers, each as [kind, *fields]
@@ -28,9 +30,9 @@ import numpy as np
 
 from ...spaces import MAX_AXES, MAX_SIZE
 from ..errors import SAVE_IT_AGAIN, UnusableNetwork
-from .heads import HEADS, Head
+from .heads import HEADS, Head, Port
 from .layers import ACTIVATIONS, LAYERS, Activation, Layer, LayerNorm, Layers, Pair
-from .schema import ActionBounds, Network, Observation, Part, UntracedNetwork, VecNormalize
+from .schema import ActionBounds, Network, Observation, UntracedNetwork, VecNormalize
 
 MAX_LAYERS = 1000
 MAX_NESTING = 20  # of residual blocks
@@ -54,7 +56,8 @@ def to_json(network: Network | UntracedNetwork) -> dict[str, object]:
     if network.observation is not None:
         record["observation"] = _plain_observation(network.observation)
     if network.vec_normalize is not None:
-        record["vec_normalize"] = dataclasses.asdict(network.vec_normalize)
+        settings = dataclasses.asdict(network.vec_normalize)
+        record["vec_normalize"] = {name: _plain(value) for name, value in settings.items() if value != ()}
     if network.action_bounds is not None:
         bounds = network.action_bounds
         record["action_bounds"] = np.reshape([bounds.low, bounds.high], (2, *bounds.shape)).tolist()
@@ -64,10 +67,9 @@ def to_json(network: Network | UntracedNetwork) -> dict[str, object]:
             record["custom"] = network.custom
         return record
 
-    if network.rescale_actions:
-        record["rescale_actions"] = True
-    if network.clip_actions:
-        record["clip_actions"] = True
+    for flag in ("rescale_actions", "clip_actions", "masks_actions"):
+        if getattr(network, flag):
+            record[flag] = True
     record["scope"] = network.scope
     record["head"] = network.head.kind
     for field in dataclasses.fields(network.head):
@@ -82,8 +84,13 @@ def to_json(network: Network | UntracedNetwork) -> dict[str, object]:
 def _plain_observation(observation: Observation) -> dict[str, object]:
     stored: dict[str, object] = {"shape": list(observation.shape), "dtype": observation.dtype}
     if observation.parts:
-        stored["parts"] = _plain(observation.parts)
+        stored["parts"] = [_plain_part(part) for part in observation.parts]
     return stored
+
+
+def _plain_part(part: Port) -> list[object]:
+    is_vector = part.dtype == "float32" and len(part.shape) == 1
+    return [part.name, part.shape[0]] if is_vector else [part.name, list(part.shape), part.dtype]
 
 
 def _plain(value: object) -> object:
@@ -126,6 +133,7 @@ def from_json(value: object) -> Network | UntracedNetwork:
         action_bounds=action_bounds,
         rescale_actions=record.get("rescale_actions") is True,
         clip_actions=record.get("clip_actions") is True,
+        masks_actions=record.get("masks_actions") is True,
     )
 
 
@@ -143,6 +151,7 @@ class _Reader:
             "Pair": _pair,
             "Padding": _padding,
             "Layers": self._inner_layers,
+            "Chains": lambda value: tuple(self._inner_layers(chain) for chain in _list(value)),
         }
 
     def head(self, record: Mapping[str, object]) -> Head:
@@ -196,29 +205,35 @@ class _Reader:
 
 def _observation(value: object) -> Observation:
     stored = _mapping(value)
-    shape = tuple(_count(length) for length in _list(stored.get("shape")))
+    parts = tuple(_part(part) for part in _list(stored.get("parts", [])))
+    return Observation(_shape(stored.get("shape")), _text(stored.get("dtype")), parts)
+
+
+def _shape(value: object) -> tuple[int, ...]:
+    shape = _counts(value)
     if len(shape) > MAX_AXES or np.prod(shape, dtype=float) > MAX_SIZE:
         raise _malformed(list(shape), f"a shape of at most {MAX_AXES} axes and {MAX_SIZE:,} numbers")
-    parts = tuple(_part(part) for part in _list(stored.get("parts", [])))
-    return Observation(shape, _text(stored.get("dtype")), parts)
+    return shape
 
 
-def _part(value: object) -> Part:
+def _part(value: object) -> Port:
     stored = _list(value)
-    if len(stored) != 2:
+    if len(stored) == 2:
+        stored = [stored[0], [stored[1]], "float32"]
+    if len(stored) != 3 or stored[2] not in ("float32", "uint8", "int64"):
         raise _malformed(value, "the name and the size of a part of an observation")
     name = _text(stored[0])
     # It becomes that of an argument in the code that torch generates.
     if not name.isidentifier() or keyword.iskeyword(name):
         raise _malformed(name, "a name that an argument can have")
-    return Part(name, _count(stored[1]))
+    return Port(name, _text(stored[2]), _shape(stored[1]))
 
 
 def _vec_normalize(value: object) -> VecNormalize:
     stored = _mapping(value)
     clip = _number(stored.get("clip", VecNormalize.clip))
     epsilon = _number(stored.get("epsilon", VecNormalize.epsilon))
-    return VecNormalize(clip, epsilon)
+    return VecNormalize(clip, epsilon, tuple(_text(key) for key in _list(stored.get("keys", []))))
 
 
 def _action_bounds(value: object) -> ActionBounds:

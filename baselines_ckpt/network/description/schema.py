@@ -7,33 +7,34 @@ observation ── vec_normalize ── shared ─┬─ policy ─┬─ head
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Iterable, Mapping
 
 import numpy as np
 
-from .heads import Head
+from .heads import Head, Port
 from .layers import Layers
-
-
-class Part(NamedTuple):
-    """One vector of an observation that is a dict."""
-
-    name: str
-    size: int
 
 
 @dataclass(frozen=True)
 class Observation:
     shape: tuple[int, ...]  # without the batch
     dtype: str
-    #: If there are any, each is an input of its own, and the layers get them joined into one vector.
-    parts: tuple[Part, ...] = ()
+    #: Those of a dict. Each is an input of its own, and any first layer but PerPart gets them joined into one vector.
+    parts: tuple[Port, ...] = ()
+
+    @classmethod
+    def of_parts(cls, parts: Iterable[Port]) -> Observation:
+        parts = tuple(parts)
+        return cls((sum(int(np.prod(part.shape)) for part in parts),), "float32", parts)
+
+    @classmethod
+    def of_vectors(cls, sizes: Mapping[str, int]) -> Observation:
+        return cls.of_parts(Port(name, "float32", (size,)) for name, size in sizes.items())
 
     @classmethod
     def with_goal(cls, observation_size: int, goal_size: int) -> Observation:
         """That of a goal-conditioned env."""
-        parts = Part("observation", observation_size), Part("achieved_goal", goal_size), Part("desired_goal", goal_size)
-        return cls((observation_size + 2 * goal_size,), "float32", parts)
+        return cls.of_vectors({"observation": observation_size, "achieved_goal": goal_size, "desired_goal": goal_size})
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class VecNormalize:
 
     clip: float = 10.0
     epsilon: float = 1e-8
+    #: If there are any, it treats only these parts of a dict, each by ``ob_rms/KEY/mean`` and ``ob_rms/KEY/std``.
+    keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ class Network:
     rescale_actions: bool = False
     #: Whether a continuous action is clipped to the bounds.
     clip_actions: bool = False
+    #: Whether it also takes "action_mask", which is 1 for each logit whose choice is allowed and 0 for the others.
+    masks_actions: bool = False
 
 
 @dataclass(frozen=True)

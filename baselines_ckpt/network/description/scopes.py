@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 from typing import Callable, Container, Iterator
 
-from .layers import WEIGHT_AND_BIAS, Layers, Residual, ScopedLayer
+from .layers import WEIGHT_AND_BIAS, Layers, PerPart, Residual, ScopedLayer
 
 
 def counted(prefix: str, start: int = 0) -> Iterator[str]:
@@ -37,5 +37,7 @@ def renamed(layers: Layers, rename: Callable[[str], str]) -> Layers:
             layer = dataclasses.replace(layer, scope=rename(layer.scope))
         elif isinstance(layer, Residual):
             layer = Residual(renamed(layer.layers, rename))
+        elif isinstance(layer, PerPart):
+            layer = PerPart(tuple(renamed(chain, rename) for chain in layer.chains))
         moved.append(layer)
     return tuple(moved)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
-from typing import Callable, Mapping
+import keyword
+from typing import Callable, Mapping, Sequence
 
 import numpy as np
 
 from ..description import heads, layers, scopes, space_layers
+from ..description.heads import Port
 from ..description.layers import Layer, Layers, Pair
-from ..description.schema import ActionBounds, Network, VecNormalize
+from ..description.schema import ActionBounds, Network, Observation, VecNormalize
 from ..errors import UnusableNetwork
 from . import operations as ops
 
@@ -24,18 +26,17 @@ def assemble(
     ``stand_in`` gives what to compute with in the place of the array of that name.
     """
     observation = network.observation
-    sizes = dict(observation.parts)
-    if sizes and (len(sizes) != len(observation.parts) or observation.shape != (sum(sizes.values()),)):
+    if observation.parts and observation != Observation.of_parts(observation.parts):
         raise UnusableNetwork(f"the parts of its observation do not make up the shape {list(observation.shape)}")
     stand_in = stand_in or arrays.__getitem__
     variables = _Variables(arrays, network.scope, stand_in)
-    shared = Branch(variables, observation.shape)
+    shared = Branch(variables, observation.shape, parts=observation.parts)
     if network.vec_normalize is not None:
-        if not observation.dtype.startswith("float"):
-            raise UnusableNetwork(
-                f"VecNormalize's output was rounded to {observation.dtype} on its way into the network"
-            )
-        _add_vec_normalize(network.vec_normalize, _Variables(arrays, "ob_rms/", stand_in), shared)
+        _add_vec_normalize(network.vec_normalize, _Variables(arrays, "ob_rms/", stand_in), observation.dtype, shared)
+    if not any(isinstance(layer, layers.PerPart) for layer in network.shared + network.policy):
+        shared.join()  # once for both branches
+    if (network.vec_normalize is not None or observation.parts) and not shared.parts:
+        shared.add(ops.Mark("observation"))
     shared.extend(network.shared)
 
     policy = shared.fork(network.policy)
@@ -57,7 +58,7 @@ def assemble(
     if len(state_sizes) > 1:
         raise UnusableNetwork("it has more than one LSTM")
 
-    return ops.Policy(
+    assembled = ops.Policy(
         obs_shape=observation.shape,
         obs_dtype=_input_dtype(network),
         state_size=sum(state_sizes),
@@ -71,6 +72,16 @@ def assemble(
         network=network,
         arrays=arrays,
     )
+    _check_part_names(assembled)
+    return assembled
+
+
+def _check_part_names(policy: ops.Policy) -> None:
+    """Each names a tensor in a graph, and an argument in the code that torch generates."""
+    taken = ["self", "torch", *keyword.kwlist, *(port.name for port in policy.inputs + policy.outputs)]
+    for part in policy.network.observation.parts:
+        if not part.name.isidentifier() or taken.count(part.name) > 1:
+            raise UnusableNetwork(f"the key {part.name!r} of its observations cannot be the name of an input")
 
 
 def _to_action(network: Network, bounds: ActionBounds | None) -> list[ops.Arithmetic | ops.Clip]:
@@ -148,21 +159,39 @@ class _Variables:
 class Branch:
     """A growing list of operations, and the shape of one example after them as TensorFlow would lay it out."""
 
-    def __init__(self, variables: _Variables, shape: tuple[int, ...], channels_first: bool = False) -> None:
+    def __init__(
+        self, variables: _Variables, shape: tuple[int, ...], channels_first: bool = False, parts: Sequence[Port] = ()
+    ) -> None:
         self.variables = variables
         self.shape = shape
         self.channels_first = channels_first
+        self.parts = parts  # those of a dict, until they are joined
         self.operations: list[ops.Operation] = []
 
     def fork(self, further: Layers) -> Branch:
         """A new branch that starts where this one ends."""
-        branch = Branch(self.variables, self.shape, self.channels_first)
+        branch = Branch(self.variables, self.shape, self.channels_first, self.parts)
         branch.extend(further)
         return branch
 
     def extend(self, further: Layers) -> None:
         for layer in further:
+            if not isinstance(layer, layers.PerPart):
+                self.join()
             add_layer(layer, self)
+
+    def join(self, chains: layers.Chains = ()) -> None:
+        """Make one vector of the parts of a dict, if there are any, after each has gone through its chain."""
+        if not self.parts:
+            return
+        branches = []
+        for part, chain in zip(self.parts, chains or [()] * len(self.parts)):
+            if (part.dtype == "int64") != (space_layers.at_start_of(chain) is not None):
+                raise UnusableNetwork(f"its layers do not take {part.name} as {part.dtype}")
+            branches.append(Branch(self.variables, part.shape).fork(chain))
+        width = sum(branch.flatten() for branch in branches)
+        self.add(ops.PerPart([branch.operations for branch in branches], joins=True), width)
+        self.parts = ()
 
     def add(self, operation: ops.Operation, width: int | None = None) -> None:
         """``width`` is the length of the vector that it gives, if it changes the shape."""
@@ -177,6 +206,7 @@ class Branch:
 
     def flatten(self) -> int:
         """Make each example a vector, and return its length."""
+        self.join()
         self.move_channels(first=False)  # the next layer's weights are in TensorFlow's order
         if len(self.shape) != 1:
             self.add(ops.Flatten(len(self.shape)), width=int(np.prod(self.shape)))
@@ -262,6 +292,13 @@ def _add_residual(layer: layers.Residual, branch: Branch) -> None:
     branch.add(ops.Residual(block.operations))
 
 
+@add_layer.register(layers.PerPart)
+def _add_per_part(layer: layers.PerPart, branch: Branch) -> None:
+    if len(layer.chains) != len(branch.parts):
+        raise UnusableNetwork(f"it has {layer.in_words()} where there are {len(branch.parts)} parts")
+    branch.join(layer.chains)
+
+
 @add_layer.register(layers.Lstm)
 @add_layer.register(layers.LayerNormLstm)
 def _add_lstm(layer: layers.Lstm | layers.LayerNormLstm, branch: Branch) -> None:
@@ -335,11 +372,26 @@ def _add_standardise(layer: layers.Standardise, branch: Branch) -> None:
     _centre_and_scale(layer.scope, mean, std + layer.epsilon, branch)
 
 
-def _add_vec_normalize(settings: VecNormalize, statistics: _Variables, branch: Branch) -> None:
-    mean, variance = statistics.statistic("mean", *branch.shape), statistics.statistic("std", *branch.shape)
-    _centre_and_scale("ob_", mean, np.sqrt(variance + settings.epsilon), branch)
-    add_layer(layers.Clip(-settings.clip, settings.clip), branch)
-    branch.add(ops.Mark("observation"))
+def _add_vec_normalize(settings: VecNormalize, statistics: _Variables, dtype: str, branch: Branch) -> None:
+    def normalise(scope: str, dtype: str, target: Branch) -> None:
+        if not dtype.startswith("float"):
+            raise UnusableNetwork(f"VecNormalize's output was rounded to {dtype} on its way into the network")
+        mean, variance = (statistics.statistic(scope + name, *target.shape) for name in ("mean", "std"))
+        _centre_and_scale("ob_" + scope, mean, np.sqrt(variance + settings.epsilon), target)
+        add_layer(layers.Clip(-settings.clip, settings.clip), target)
+
+    if not settings.keys:
+        branch.join()
+        normalise("", dtype, branch)
+        return
+    by_key = {part.name: Branch(branch.variables, part.shape) for part in branch.parts}
+    # The first hindsight replay of SB3 normalised the achieved goal, but did not show it to the policy.
+    if not by_key or set(settings.keys) - {*by_key, "achieved_goal"}:
+        raise UnusableNetwork(f"the statistics are of a dict with the keys {list(settings.keys)}, unlike its input")
+    for part in branch.parts:
+        if part.name in settings.keys:
+            normalise(part.name + "/", part.dtype, by_key[part.name])
+    branch.add(ops.PerPart([each.operations for each in by_key.values()], joins=False))
 
 
 def _centre_and_scale(prefix: str, mean: np.ndarray, std: np.ndarray, branch: Branch) -> None:

@@ -8,6 +8,7 @@ from ... import spaces
 from ...errors import CheckpointError
 from ...spaces import Space
 from ..description import heads, space_layers
+from ..description.layers import Layers, PerPart
 from .operations import Policy
 
 
@@ -20,7 +21,7 @@ def check(policy: Policy, observation_space: Space | None, action_space: Space |
             "name the env that it was trained in"
         )
     acts_in = _action_space(policy)
-    if action_space is not None and str(acts_in) != str(_flattened(action_space)):
+    if action_space is not None and _comparable(acts_in) != _comparable(action_space):
         raise CheckpointError(
             f"the policy's actions are {acts_in}, but the env's are {action_space}; name the env that it was trained in"
         )
@@ -29,9 +30,10 @@ def check(policy: Policy, observation_space: Space | None, action_space: Space |
 def _takes(policy: Policy, space: Space) -> bool:
     parts = policy.network.observation.parts
     if isinstance(space, spaces.Dict):
-        sizes = {name: spaces.flat_size(part) for name, part in space.parts.items()}
         if parts:
-            return all(sizes.get(name) == size for name, size in parts)
+            first = (policy.network.shared + policy.network.policy)[:1]
+            chains = first[0].chains if first and isinstance(first[0], PerPart) else [()] * len(parts)
+            return all(_takes_part(part, chain, space.parts.get(part.name)) for part, chain in zip(parts, chains))
         return policy.obs_shape == spaces.shape(space)  # Baselines flattens a dict for every algorithm but her
     if parts:
         return False
@@ -43,8 +45,19 @@ def _takes(policy: Policy, space: Space) -> bool:
     return both_are_images or policy.obs_shape == spaces.shape(space)
 
 
-def _flattened(space: Space) -> Space:
-    return spaces.Box(space.low.ravel(), space.high.ravel()) if isinstance(space, spaces.Box) else space
+def _takes_part(part: heads.Port, chain: Layers, space: Space | None) -> bool:
+    if space is None or (part.dtype == "uint8" and getattr(space, "dtype", None) != "uint8"):
+        return False
+    one_hot = space_layers.at_start_of(chain)
+    if one_hot is not None:
+        return one_hot == space_layers.of_space(space)
+    return part.shape in (spaces.shape(space), (spaces.flat_size(space),))
+
+
+def _comparable(space: Space) -> str:
+    if isinstance(space, spaces.MultiBinary):
+        return str(spaces.MultiDiscrete((2,) * space.n))
+    return str(spaces.Box(space.low.ravel(), space.high.ravel()) if isinstance(space, spaces.Box) else space)
 
 
 def _action_space(policy: Policy) -> Space:

@@ -79,6 +79,14 @@ class Residual:
 
 
 @dataclass(frozen=True)
+class PerPart:
+    """Takes a list with a tensor for each part of a dict. It gives another, or else its vectors joined."""
+
+    chains: Sequence[Sequence[Operation]]
+    joins: bool
+
+
+@dataclass(frozen=True)
 class Mark:
     """Computes nothing, and gives a name to the tensor at this point."""
 
@@ -104,15 +112,17 @@ class Lstm:
 #: What each back end has a case for.
 Primitive = Union[Dense, Conv, MaxPool, Activation, Arithmetic, OneHot, MoveChannels, Flatten]
 #: The rest are spelt out once, in ``exporters.backend``.
-Operation = Union[Primitive, Clip, LayerNorm, MultiOneHot, Expectation, Residual, Mark, Lstm]
+Operation = Union[Primitive, Clip, LayerNorm, MultiOneHot, Expectation, Residual, PerPart, Mark, Lstm]
 
 
 def walk(operations: Iterable[Operation]) -> Iterator[Operation]:
-    """Each operation, followed by those of a residual block."""
+    """Each operation, followed by those inside it."""
     for operation in operations:
         yield operation
         if isinstance(operation, Residual):
             yield from walk(operation.operations)
+        elif isinstance(operation, PerPart):
+            yield from walk(inner for chain in operation.chains for inner in chain)
 
 
 class Origin(NamedTuple):
@@ -154,12 +164,13 @@ class Policy:
     @property
     def observation_inputs(self) -> list[Port]:
         """Either "obs", or the parts of a dict under their keys."""
-        parts = [Port(name, "float32", (size,)) for name, size in self.network.observation.parts]
-        return parts or [Port("obs", self.obs_dtype, self.obs_shape)]
+        return list(self.network.observation.parts) or [Port("obs", self.obs_dtype, self.obs_shape)]
 
     @property
     def inputs(self) -> list[Port]:
         ports = self.observation_inputs
+        if self.network.masks_actions:
+            ports.append(Port("action_mask", "float32", (self.width,)))
         if self.state_size:
             ports += [Port("state", "float32", (self.state_size,)), Port("mask", "float32", ())]
         return ports

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from typing_extensions import Protocol
@@ -33,8 +33,7 @@ class HasSpaces(Protocol):
 class Statistics(NamedTuple):
     """What a VecNormalize knew of the observations."""
 
-    mean: np.ndarray
-    variance: np.ndarray
+    arrays: Mapping[str, np.ndarray]  # the means and the variances, as VecNormalize names them
     settings: VecNormalize | None  # None if the file does not tell
 
 
@@ -80,12 +79,15 @@ class Hints:
 
 def _read_statistics(source: PathLike | Checkpoint) -> Statistics:
     arrays = weights_of(source)
-    if "ob_rms/mean" not in arrays or "ob_rms/std" not in arrays:
+    settings = records.recorded(arrays.metadata).vec_normalize
+    scopes = [f"ob_rms/{key}/" for key in settings.keys] if settings and settings.keys else ["ob_rms/"]
+    names = [scope + name for scope in scopes for name in ("mean", "std")]
+    if not all(name in arrays for name in names):
         raise CheckpointError(
             f"{arrays.path or 'the Checkpoint'} holds no statistics of observations; give --normalize an obs_rms.pkl, "
             "a vec_normalize.pkl, or a save that has ob_rms/mean and ob_rms/std"
         )
-    return Statistics(arrays["ob_rms/mean"], arrays["ob_rms/std"], records.recorded(arrays.metadata).vec_normalize)
+    return Statistics({name: arrays[name] for name in names}, settings)
 
 
 def _parse_shape(shape: Sequence[int] | str) -> tuple[int, ...]:

@@ -74,12 +74,13 @@ def _completed(recognition: Recognition, hints: Hints) -> Recognition:
     network, arrays, assumptions = recognition.network, recognition.arrays, list(recognition.assumptions)
     statistics = hints.statistics
     if statistics is not None:
-        if statistics.mean.shape != network.observation.shape:
+        mean = statistics.arrays.get("ob_rms/mean")  # assembly checks those of a dict
+        if mean is not None and mean.shape != network.observation.shape:
             raise UnusableNetwork(
                 f"it takes observations of shape {list(network.observation.shape)}, "
-                f"but the statistics of --normalize have the shape {list(statistics.mean.shape)}"
+                f"but the statistics of --normalize have the shape {list(mean.shape)}"
             )
-        arrays = {**arrays, "ob_rms/mean": statistics.mean, "ob_rms/std": statistics.variance}
+        arrays = {**arrays, **statistics.arrays}
         network = dataclasses.replace(network, vec_normalize=statistics.settings or network.vec_normalize)
     if network.vec_normalize is None and "ob_rms/mean" in arrays:
         network = dataclasses.replace(network, vec_normalize=VecNormalize())

@@ -7,7 +7,7 @@ from typing import Mapping, NamedTuple
 
 import numpy as np
 
-from ..description.layers import Conv, LayerNormLstm, Lstm
+from ..description.layers import Conv, LayerNormLstm, Lstm, walk
 from ..description.schema import Network
 
 
@@ -35,6 +35,6 @@ class Summary(NamedTuple):
 
 def network_name(network: Network) -> str:
     """Its kind, in the words of Baselines' ``--network``."""
-    layers = network.shared + network.policy
+    layers = list(walk(network.shared + network.policy))
     body = "cnn" if any(isinstance(layer, Conv) for layer in layers) else "mlp"
     return "_".join([body, *(layer.kind for layer in layers if isinstance(layer, (Lstm, LayerNormLstm)))])

@@ -1,4 +1,4 @@
-"""The default policies of Stable-Baselines3, and those of sb3-contrib's RecurrentPPO, TRPO and TQC.
+"""The default policies of Stable-Baselines3 and of sb3-contrib, but for CrossQ's.
 
 The state dict's names tell the layers. Their weights are laid out as torch has them, and are turned into TensorFlow's.
 """
@@ -17,14 +17,15 @@ from ...formats.parts.buffers import PARSE_ERRORS
 from .. import torch_state_dict
 from ..description import heads, layers, records, scopes, space_layers
 from ..description.layers import ACTIVATIONS, Activation, Layers
-from ..description.schema import Network, Observation, Part
+from ..description.schema import Network, Observation
 from ..errors import UnknownNetwork, UnusableNetwork
 from .hints import Hints
 from .results import Recognition, Summary, network_name
 from .variables import NAMED_ACTIVATIONS, NATURE_STRIDES, TorchVariables
 
 _DEFAULT_POLICY = re.compile(
-    r"stable_baselines3\.(common|dqn|td3|sac)\.policies\.\w+|sb3_contrib\.(common\.recurrent|tqc)\.policies\.\w+"
+    r"stable_baselines3\.(common|dqn|td3|sac)\.policies\.\w+"
+    r"|sb3_contrib\.(common\.recurrent|common\.maskable|tqc|qrdqn|ars)\.policies\.\w+"
 )
 _OUR_EXTRACTOR = "baselines_ckpt.exporters.sb3.extractor.NetworkExtractor"
 _NOT_FOR_ACTING = (
@@ -37,7 +38,7 @@ _RELU, _TANH = ACTIVATIONS["relu"], ACTIVATIONS["tanh"]
 
 def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
     try:
-        reader = _Reader(weights, weights.metadata["stable_baselines3"])
+        reader = _Reader(weights, weights.metadata["stable_baselines3"], hints)
         network = reader.network()
     except PARSE_ERRORS as error:
         raise UnknownNetwork(f"its settings and its weights do not make a network ({error!r:.80})") from None
@@ -51,62 +52,114 @@ def summarise(weights: Checkpoint) -> Summary:
         return Summary(network="custom")
 
 
+def _is_image(space: spaces.Space) -> bool:
+    if not isinstance(space, spaces.Box) or len(space.shape) != 3 or space.dtype != "uint8":
+        return False
+    return bool(space.low.max() == 0 and space.high.min() == 255)
+
+
+def _with_goal(joined: spaces.Box, hints: Hints) -> spaces.Space:
+    """Early HER recorded the observation and the desired goal as one. An env or statistics tell them apart."""
+    keys = ("observation", "desired_goal")
+    if isinstance(hints.observation_space, spaces.Dict):
+        sizes = {key: spaces.flat_size(part) for key, part in hints.observation_space.parts.items()}
+    elif hints.statistics is not None:
+        sizes = {key: np.size(hints.statistics.arrays.get(f"ob_rms/{key}/mean", [])) for key in keys}
+    else:
+        return joined
+    if not all(sizes.get(key) for key in keys) or joined.shape != (sum(sizes[key] for key in keys),):
+        return joined
+    return spaces.Dict({key: spaces.Box(np.zeros(sizes[key]), np.zeros(sizes[key])) for key in keys})
+
+
 class _Reader:
-    def __init__(self, weights: Checkpoint, settings: Mapping[str, Any]) -> None:
+    def __init__(self, weights: Checkpoint, settings: Mapping[str, Any], hints: Hints) -> None:
         policy_class = settings["policy_class"]["function"]
         if not _DEFAULT_POLICY.fullmatch(str(policy_class)):
             raise UnknownNetwork(f"its policy is {policy_class or 'a class of its own'}, not a default one")
+        self._policy_class: str = policy_class
         self._weights = weights
         self._options = settings["policy_kwargs"]
         self._extractor_class = self._options.get("features_extractor_class", {"function": "stable_baselines3."})
         self._uses_sde = settings["use_sde"]
         self._observations = spaces.from_json(settings["observation_space"])
+        if "n_sampled_goal" in settings.get("hyperparameters", {}) and isinstance(self._observations, spaces.Box):
+            self._observations = _with_goal(self._observations, hints)
         self._actions = spaces.from_json(settings["action_space"])
         self.variables = TorchVariables(weights, "it is none of Stable-Baselines3's default policies", _NOT_FOR_ACTING)
         self.variables.arrays.update({name: weights[name] for name in weights if name == "log_ent_coef"})
         self.assumptions: list[str] = []
 
     def network(self) -> Network:
-        observation, preprocessing = self._observation()
-        if "action_net.weight" in self._weights:
+        observation = self._observation()
+        if ".ars." in self._policy_class:
+            network = self._ars(observation)
+        elif "action_net.weight" in self._weights:
             network = self._actor_critic(observation)
         elif "q_net.q_net.0.weight" in self._weights:
             q_values = self._stack("q_net.q_net", _RELU)[:-1]
             network = Network(observation, heads.QValues(), self._extractor("q_net.features_extractor"), q_values)
+        elif ".qrdqn." in self._policy_class:
+            network = self._qrdqn(observation)
         else:
             network = self._actor(observation)
         self.variables.check_none_left_over()
-        bounds = space_layers.bounds_of(self._actions)
-        return dataclasses.replace(network, shared=preprocessing + network.shared, action_bounds=bounds)
+        shared = self._preprocessing(self._observations) + network.shared
+        return dataclasses.replace(network, shared=shared, action_bounds=space_layers.bounds_of(self._actions))
 
-    def _observation(self) -> tuple[Observation, Layers]:
-        """And the layers that do what SB3 does to it before the features extractor."""
+    def _observation(self) -> Observation:
         space = self._observations
+        if self._extractor_class["function"] == _OUR_EXTRACTOR and space_layers.of_space(space) is None:
+            return self._our_extractor().network.observation  # it takes them as Baselines did
+        if isinstance(space, spaces.Dict):
+            parts = [self._input(key, part, f".extractors.{key}.cnn.") for key, part in space.parts.items()]
+            return Observation.of_parts(parts)
+        whole = self._input("obs", space, ".cnn.")
+        return Observation(whole.shape, whole.dtype)
+
+    def _input(self, name: str, space: spaces.Space, cnn: str) -> heads.Port:
+        """``cnn`` is in the names of the convolutions that this input goes through, if there are any."""
         one_hot = space_layers.of_space(space)
         if one_hot is not None:
-            return Observation(one_hot.input_shape, "int64"), (one_hot,)
-        if self._extractor_class["function"] == _OUR_EXTRACTOR:
-            return self._our_extractor().network.observation, ()  # it takes them as Baselines did
-        if isinstance(space, spaces.Dict):
-            parts = []
-            for name, part in space.parts.items():
-                if not isinstance(part, spaces.Box) or len(part.shape) != 1 or not name.isidentifier():
-                    raise UnknownNetwork(f"the part {name!r} of its observations is no plain vector")
-                parts.append(Part(name, part.shape[0]))
-            return Observation(spaces.shape(space), "float32", tuple(parts)), ()
-        if not isinstance(space, spaces.Box):
-            return Observation(spaces.shape(space), "float32"), ()
-
-        is_image = len(space.shape) == 3 and space.dtype == "uint8" and space.low.max() == 0 and space.high.min() == 255
-        has_convolutions = any(".cnn." in name for name in self._weights)
-        if is_image and not has_convolutions:
-            raise UnknownNetwork("it gives images to an MlpPolicy")
-        if not has_convolutions:
-            return Observation(space.shape, "float32"), ()
+            return heads.Port(name, "int64", one_hot.input_shape)
+        if not any(cnn in saved for saved in self._weights):
+            if _is_image(space):
+                raise UnknownNetwork("it gives images to an MlpPolicy")
+            return heads.Port(name, "float32", spaces.shape(space))
         # SB3 records the space after it has moved the channels to the front.
-        channels, height, width = space.shape
-        scaling = (layers.Divide(255.0),) if is_image and self._options.get("normalize_images", True) else ()
-        return Observation((height, width, channels), "uint8" if is_image else "float32"), scaling
+        channels, height, width = spaces.shape(space)
+        return heads.Port(name, "uint8" if _is_image(space) else "float32", (height, width, channels))
+
+    def _preprocessing(self, space: spaces.Space) -> Layers:
+        """What SB3 does to an observation, or to a part of one, before the features extractor."""
+        one_hot = space_layers.of_space(space)
+        if one_hot is not None:
+            return (one_hot,)
+        is_ours = self._extractor_class["function"] == _OUR_EXTRACTOR
+        is_scaled = _is_image(space) and self._options.get("normalize_images", True) and not is_ours
+        return (layers.Divide(255.0),) if is_scaled else ()
+
+    def _ars(self, observation: Observation) -> Network:
+        if "action_net.weight" in self._weights:  # the linear policy of early releases
+            policy: Layers = (self._linear("action_net"),)
+        else:
+            policy = self._stack("action_net", _RELU)[:-1]
+        if not isinstance(self._actions, spaces.Box):
+            return Network(observation, heads.QValues(), policy=policy)  # it takes the best, and never draws
+        if self._options.get("squash_output", "Linear" not in self._policy_class):
+            return Network(observation, heads.Deterministic(), policy=(*policy, _TANH), rescale_actions=True)
+        return Network(observation, heads.GaussianMean(), policy=policy, clip_actions=True)
+
+    def _qrdqn(self, observation: Observation) -> Network:
+        """An action's value is the mean of its quantiles, which one smaller last layer computes."""
+        *hidden, last, _ = self._stack("quantile_net.quantile_net", _RELU)
+        assert isinstance(last, layers.Dense)
+        for name in (last.scope + "w", last.scope + "b"):
+            array = self.variables.arrays[name]
+            by_quantile = array.reshape(*array.shape[:-1], -1, space_layers.width(self._actions))
+            self.variables.arrays[name] = by_quantile.mean(-2, dtype=np.float64).astype(array.dtype)
+        extractor = self._extractor("quantile_net.features_extractor")
+        return Network(observation, heads.QValues(), extractor, (*hidden, last))
 
     def _actor_critic(self, observation: Observation) -> Network:
         policy = (*self._stack("mlp_extractor.policy_net", _TANH), self.variables.linear("action_net"))
@@ -120,6 +173,10 @@ class _Reader:
         shared += self._stack("mlp_extractor.shared_net", _TANH)  # before release 1.8
         network = Network(observation, space_layers.head_for_choices(self._actions), shared, policy, value)
 
+        if ".maskable." in self._policy_class:
+            network = dataclasses.replace(network, masks_actions=True)
+            if isinstance(self._actions, spaces.MultiBinary):  # two logits to a switch, so that either can be masked
+                network = dataclasses.replace(network, head=heads.MultiCategorical((2,) * self._actions.n))
         if "lstm_actor.weight_ih_l0" in self._weights:
             network = self._with_lstm(network)
         return self._with_gaussian(network) if isinstance(self._actions, spaces.Box) else network
@@ -166,6 +223,14 @@ class _Reader:
             return self._layers_of_our_extractor(prefix)
         if not str(named).startswith("stable_baselines3."):
             raise UnknownNetwork(f"its features extractor is {named or 'a class of its own'}")
+        if not isinstance(self._observations, spaces.Dict):
+            return self._nature_cnn(prefix)
+        chains = []
+        for key, part in self._observations.parts.items():
+            chains.append(self._preprocessing(part) + self._nature_cnn(f"{prefix}.extractors.{key}"))
+        return (layers.PerPart(tuple(chains)),) if any(chains) else ()
+
+    def _nature_cnn(self, prefix: str) -> Layers:
         if f"{prefix}.cnn.0.weight" not in self._weights:
             return ()
         chain: Layers = ()
@@ -200,8 +265,14 @@ class _Reader:
             raise UnknownNetwork(f"its activation is {named or 'a function of its own'}")
         chain: list[layers.Layer] = []
         while f"{prefix}.{len(chain)}.weight" in self._weights:
-            chain += [self.variables.linear(f"{prefix}.{len(chain)}"), activation]
+            chain += [self._linear(f"{prefix}.{len(chain)}"), activation]
         return tuple(chain)
+
+    def _linear(self, name: str) -> layers.Dense:
+        if ".ars." not in self._policy_class or f"{name}.bias" in self._weights:
+            return self.variables.linear(name)
+        weight = self.variables.take(f"{name}.weight", 2)
+        return self.variables.new_dense(name, weight.T, np.zeros(len(weight), weight.dtype))
 
     def _mean_and_logstd(self) -> layers.Dense:
         """One layer with the outputs of SAC's last two side by side."""

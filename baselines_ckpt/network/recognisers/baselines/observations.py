@@ -47,7 +47,7 @@ def _shape_of_statistics(guess: Guess, hints: Hints, inputs: tuple[int, ...] | N
     for layer in guess.shared:
         if isinstance(layer, RunningMoments):
             return arrays[layer.scope + "runningsum"].shape
-    if hints.statistics is not None:
-        shape = hints.statistics.mean.shape
+    if hints.statistics is not None and "ob_rms/mean" in hints.statistics.arrays:
+        shape = hints.statistics.arrays["ob_rms/mean"].shape
         return shape if inputs in (None, (np.prod(shape),)) else inputs  # so that the error blames the statistics
     return arrays["ob_rms/mean"].shape if "ob_rms/mean" in arrays else None

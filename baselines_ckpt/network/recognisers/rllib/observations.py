@@ -12,7 +12,7 @@ from .... import spaces
 from ....formats.rllib import observation_filter
 from ...description import space_layers
 from ...description.layers import Clip, Layers, Standardise
-from ...description.schema import Observation, Part
+from ...description.schema import Observation
 from ...errors import UnknownNetwork, UnusableNetwork
 from .config import Config
 from .model import Model, Variables
@@ -86,8 +86,7 @@ def _preprocessing(model_input: Observation, variables: Variables, config: Confi
     if isinstance(space, spaces.Box) and space.shape == model_input.shape:
         return model_input, ()
     if isinstance(space, spaces.Dict) and _are_inputs(space, model_input):
-        parts = tuple(Part(name, part.shape[0]) for name, part in space.parts.items() if isinstance(part, spaces.Box))
-        return Observation(model_input.shape, "float32", parts), ()
+        return Observation.of_vectors({name: spaces.flat_size(part) for name, part in space.parts.items()}), ()
     config.assume(f"you flatten or resize observations to {list(model_input.shape)} as RLlib does")
     return model_input, ()
 
