@@ -276,8 +276,8 @@ class Attempt:
         try:
             self._check(copy)
             self._writer.write_last(copy, self._ending(copy.step), is_final=False)
-        except CheckpointError as error:
-            ranks.say(f"warning: step {copy.step} is not saved: {error}", to_stderr=True)
+        except (CheckpointError, MemoryError) as error:
+            ranks.say(f"warning: step {copy.step} is not saved: {str(error) or 'out of memory'}", to_stderr=True)
 
     def _end_with_save(self, learner: Learner) -> None:
         self._is_ending = True

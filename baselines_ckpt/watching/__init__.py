@@ -45,6 +45,7 @@ def stop(watch: Watch | None) -> None:
         watch.envs.clear()
         watch.sessions.clear()
         watch.torch = None
+        events.harmless.clear()
 
 
 def _is_wanted(name: str) -> bool:

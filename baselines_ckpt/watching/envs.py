@@ -10,6 +10,8 @@ import weakref
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from ..live.normalisation import layers_of
 from . import events
 from .episodes import Episodes
@@ -35,19 +37,24 @@ def hook(module: ModuleType, patches: Patches) -> None:
 
 def _step(stock: Method) -> Method:
     def step(env: object, *args: Any, **kwargs: Any) -> Any:
-        thread = events.thread
-        if thread.in_env:
-            return stock(env, *args, **kwargs)
-        thread.in_env = True
+        # This runs at every step and in every wrapper, so the usual case calls nothing that it can do without.
+        thread = events.threads.this
+        was_inside, thread.in_env = thread.in_env, True
         try:
-            outcome = stock(env, *args, **kwargs)
+            outcome = stock(env, args[0]) if len(args) == 1 and not kwargs else stock(env, *args, **kwargs)
         finally:
-            thread.in_env = False
+            thread.in_env = was_inside
         watch = events.watch
-        if watch is not None:
-            (watch.envs.get(id(env)) or _follow(watch, env)).count(outcome)
-            if (watch.steps >= watch.pause_at or watch.alarms) and not thread.in_model:
-                watch.observer.pause()
+        if was_inside or watch is None:
+            return outcome
+        followed = watch.envs.get(id(env)) or _follow(watch, env)
+        if followed.is_usual and outcome[2] is False and (len(outcome) == 4 or outcome[3] is False):
+            watch.steps += 1
+            followed.reward += outcome[1]
+        else:
+            followed.count(outcome)
+        if (watch.steps >= watch.pause_at or watch.alarms) and not thread.in_model:
+            watch.observer.pause()
         return outcome
 
     return step
@@ -58,8 +65,9 @@ def _step_wait(stock: Method) -> Method:
 
     def step_wait(env: object, *args: Any, **kwargs: Any) -> Any:
         outcome = stock(env, *args, **kwargs)
-        if events.thread.rewards is None and isinstance(outcome, (tuple, list)):
-            events.thread.rewards = outcome[1]
+        thread = events.threads.this
+        if thread.rewards is None and isinstance(outcome, (tuple, list)):
+            thread.rewards = outcome[1]
         return outcome
 
     return _step(step_wait)
@@ -70,8 +78,8 @@ def _reset(stock: Method) -> Method:
 
     def reset(env: object, *args: Any, **kwargs: Any) -> Any:
         watch = events.watch
-        if watch is not None and not events.thread.in_env:
-            (watch.envs.get(id(env)) or _follow(watch, env)).episodes.cut()
+        if watch is not None and not events.threads.this.in_env:
+            (watch.envs.get(id(env)) or _follow(watch, env)).cut()
         return uncounted(env, *args, **kwargs)
 
     return reset
@@ -81,11 +89,12 @@ def _uncounted(stock: Method) -> Method:
     """Steps inside it, such as Atari's no-ops, are not the program's."""
 
     def method(*args: Any, **kwargs: Any) -> Any:
-        before, events.thread.in_env = events.thread.in_env, True
+        thread = events.threads.this
+        before, thread.in_env = thread.in_env, True
         try:
             return stock(*args, **kwargs)
         finally:
-            events.thread.in_env, events.thread.rewards = before, None
+            thread.in_env, thread.rewards = before, None
 
     return method
 
@@ -104,17 +113,33 @@ class Followed:
         self._watch = watch
         self._envs = _size_of_vector(env)
         self.episodes = Episodes(watch.returns.append)
+        #: Whether it is a single env that has given a step of gym's form, with one number as its reward.
+        self.is_usual = False
+        #: The sum over the steps that ``episodes`` has yet to hear of.
+        self.reward = 0.0
+
+    def cut(self) -> None:
+        self._catch_up()
+        self.episodes.cut()
+
+    def _catch_up(self) -> None:
+        if self.reward:
+            self.episodes.note_one(self.reward, False, None)
+        self.reward = 0.0
 
     def count(self, outcome: Any) -> None:
         """``outcome`` has one flag for the end of an episode in gym, and two in Gymnasium."""
         self._watch.steps += self._envs or 1
         try:
             if self._envs:
-                rewards, events.thread.rewards = events.thread.rewards, None
+                thread = events.threads.this
+                rewards, thread.rewards = thread.rewards, None
                 dones = outcome[2] if len(outcome) == 4 else map(max, outcome[2], outcome[3])
                 self.episodes.note(outcome[1] if rewards is None else rewards, dones, outcome[-1])
             else:
+                self._catch_up()
                 self.episodes.note_one(outcome[1], outcome[2] or (len(outcome) == 5 and outcome[3]), outcome[-1])
+                self.is_usual = len(outcome) in (4, 5) and isinstance(outcome[1], (int, float, np.number))
         except (TypeError, ValueError, LookupError):
             pass  # It has rewards of its own kind, and so no score, which `--keep_best` reports.
 

@@ -44,7 +44,7 @@ class Episodes:
 
 def _has_ended(done: Any, info: Any) -> bool:
     """An Atari game goes on after the loss of a life. With several agents, each has a flag."""
-    return bool(np.all(done)) and not (isinstance(info, dict) and info.get("ale.lives"))
+    return (done is True or bool(np.all(done))) and not (isinstance(info, dict) and info.get("ale.lives"))
 
 
 def _number(reward: Any) -> float:

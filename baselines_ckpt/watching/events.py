@@ -88,7 +88,7 @@ class Watch:
         self.is_attentive = True
 
 
-class _Thread(threading.local):
+class _Thread:
     #: Only the outermost call counts, so that each step does once, however many wrappers it passes.
     in_env = False
     in_model = False
@@ -96,13 +96,21 @@ class _Thread(threading.local):
     rewards: Any = None
 
 
+class _Threads(threading.local):
+    def __init__(self) -> None:
+        self.this = _Thread()  # whose attributes are much quicker than a thread-local's
+
+
 watch: Watch | None = None
-thread = _Thread()
+threads = _Threads()
+#: The ids of fetches that change nothing, while the observer does not want those. The hooks let them straight through.
+harmless: set[int] = set()
 
 
 @contextlib.contextmanager
 def unwatched() -> Iterator[None]:
     """For the observer's own calls of a model."""
+    thread = threads.this
     before, thread.in_model = thread.in_model, True
     try:
         yield
@@ -112,10 +120,13 @@ def unwatched() -> Iterator[None]:
 
 def call(watch: Watch, model: Model, effect: Effect, stock: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Make a call of a model. One from inside an env, as of an opponent or a normaliser, is not the learner's."""
+    thread = threads.this
     thread.in_model = True
     try:
         if not thread.in_env and (watch.is_attentive or effect > Effect.COUNTS):
             watch.observer.before_call(model, effect)
+        if watch.is_attentive:
+            harmless.clear()
         if effect < Effect.COUNTS:
             return stock(*args, **kwargs)
         with watch.gate:

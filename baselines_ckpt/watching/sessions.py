@@ -57,8 +57,13 @@ def _close(stock: Method) -> Method:
 
 
 def _run(stock: Method) -> Method:
-    def run(session: Session, fetches: object, feed_dict: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if events.thread.in_model:
+    harmless = events.harmless
+
+    def run(session: Session, fetches: Any, feed_dict: Any = None, *args: Any, **kwargs: Any) -> Any:
+        is_harmless = id(fetches) in harmless or (type(fetches) is list and harmless.issuperset(map(id, fetches)))
+        if is_harmless and not args and not kwargs:
+            return stock(session, fetches, feed_dict)
+        if is_harmless or events.threads.this.in_model:
             return stock(session, fetches, feed_dict, *args, **kwargs)
         return _call(session, fetches, feed_dict, stock, (session, fetches, feed_dict, *args), kwargs)
 
@@ -81,7 +86,11 @@ def _callable_from_options(stock: Method) -> Method:
 
 def _watched_callable(session: Session, fetches: object, feeds: Any, stock: Method) -> Method:
     def call(*args: Any, **kwargs: Any) -> Any:
-        return stock(*args, **kwargs) if events.thread.in_model else _call(session, fetches, feeds, stock, args, kwargs)
+        return (
+            stock(*args, **kwargs)
+            if events.threads.this.in_model
+            else _call(session, fetches, feeds, stock, args, kwargs)
+        )
 
     return call
 
@@ -92,6 +101,8 @@ def _call(session: Session, fetches: object, feeds: Any, stock: Method, args: An
         return stock(*args, **kwargs)
     model = watch.sessions.get(id(session)) or _follow(watch, session, is_new=False)
     effect = model.effect_of(fetches)
+    if effect is Effect.READS and not watch.is_attentive:
+        events.harmless.update(model.known_among(fetches))
     if feeds and effect <= Effect.COUNTS:
         model.has_acted = True
         effect = max(effect, Effect.ACTS)
@@ -103,6 +114,7 @@ def _call(session: Session, fetches: object, feeds: Any, stock: Method, args: An
 def _follow(watch: events.Watch, session: Session, is_new: bool) -> SessionModel:
     model = watch.sessions[id(session)] = SessionModel(session, is_new)
     weakref.finalize(session, watch.sessions.pop, id(session), None)
+    weakref.finalize(session, events.harmless.clear)
     return model
 
 
@@ -135,8 +147,14 @@ class SessionModel:
         self._initialised |= written
         if len(self._known) >= _MOST_FETCHES:
             self._known.clear()
+            events.harmless.clear()
         self._known[id(fetches)] = effect, fetches
         return effect
+
+    def known_among(self, fetches: Any) -> list[int]:
+        """The ids that stand for the same fetch for as long as this model lives. A name depends on its graph."""
+        parts = fetches if type(fetches) is list else [fetches]
+        return [id(part) for part in parts if id(part) in self._known and not isinstance(part, str)]
 
     def _variables(self) -> list[Variable]:
         return [each for each in global_variables(self._graph) if plain_name(each.name) in self._initialised]

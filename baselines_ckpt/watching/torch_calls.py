@@ -18,7 +18,7 @@ def is_home(module: str) -> bool:
 def hook(torch: ModuleType, patches: Patches) -> None:
     def before_forward(module: object, inputs: object) -> None:
         watch = events.watch
-        if watch is None or events.thread.in_env or events.thread.in_model:
+        if watch is None or events.threads.this.in_env or events.threads.this.in_model:
             return
         if not watch.is_attentive:
             handle.remove()  # since it slows down every layer
@@ -46,7 +46,7 @@ def _model_of(watch: events.Watch) -> TorchModel:
 def _step(stock: Method) -> Method:
     def step(optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         watch = events.watch
-        if watch is None or events.thread.in_model:
+        if watch is None or events.threads.this.in_model:
             return stock(optimizer, *args, **kwargs)
         model = _model_of(watch)
         if model.has_grown() or model.takes_in(optimizer):
