@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import dataclasses
 import functools
 import signal
 import statistics
@@ -147,6 +148,11 @@ class Attempt:
             self._learner = learner
             self._begin_reporting()
             self.keep_copy(learner, self.first_step)
+
+    def name_env(self, env: str) -> None:
+        if self.record.env not in (None, env):
+            warn(f"resuming although env was {self.record.env} and is now {env}")
+        self.record = dataclasses.replace(self.record, env=env)
 
     def _begin_reporting(self) -> None:
         writer, save_path = self._writer, self._run.save_path

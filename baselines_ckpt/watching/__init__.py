@@ -44,6 +44,7 @@ def stop(watch: Watch | None) -> None:
         watch.patches.undo()
         watch.envs.clear()
         watch.sessions.clear()
+        watch.recorder.trails.clear()
         watch.torch = None
         events.harmless.clear()
 

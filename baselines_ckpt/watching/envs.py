@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import weakref
 from types import ModuleType
-from typing import Any
+from typing import Any, Sequence, cast
 
 import numpy as np
 
 from ..live.normalisation import layers_of
 from . import events
 from .episodes import Episodes
+from .moves import Trail, numbers
 from .patches import Method, Patches
 
 _GYMS = ("gym.core", "gymnasium.core")
@@ -29,7 +30,7 @@ def is_home(module: str) -> bool:
 def hook(module: ModuleType, patches: Patches) -> None:
     # gym gives an env of 2017 its `_step` and `_reset` as `step` and `reset`.
     wraps = {"step": _step, "_step": _step, "reset": _reset, "_reset": _reset}
-    wraps.update(step_wait=_step_wait, step_async=_uncounted)
+    wraps.update(step_wait=_step_wait, step_async=_step_async)
     for name in ("Env", "VecEnv", "VectorEnv"):
         if isinstance(vars(module).get(name), type):
             patches.on_family(vars(module)[name], wraps)
@@ -52,9 +53,10 @@ def _step(stock: Method) -> Method:
             watch.steps += 1
             followed.reward += outcome[1]
         else:
-            followed.count(outcome)
+            followed.count(outcome, args)
         if (watch.steps >= watch.pause_at or watch.alarms) and not thread.in_model:
             watch.observer.pause()
+            watch.record_if_due()
         return outcome
 
     return step
@@ -78,11 +80,28 @@ def _reset(stock: Method) -> Method:
 
     def reset(env: object, *args: Any, **kwargs: Any) -> Any:
         watch = events.watch
-        if watch is not None and not events.threads.this.in_env:
-            (watch.envs.get(id(env)) or _follow(watch, env)).cut()
-        return uncounted(env, *args, **kwargs)
+        if watch is None or events.threads.this.in_env:
+            return uncounted(env, *args, **kwargs)
+        followed = watch.envs.get(id(env)) or _follow(watch, env)
+        followed.cut()
+        observation = uncounted(env, *args, **kwargs)
+        if watch.recorder.opens_at is not None:
+            followed.begin_episode(observation)
+        return observation
 
     return reset
+
+
+def _step_async(stock: Method) -> Method:
+    uncounted = _uncounted(stock)
+
+    def step_async(env: object, *args: Any, **kwargs: Any) -> Any:
+        watch = events.watch
+        if watch is not None and watch.recorder.is_on and args and not events.threads.this.in_env:
+            (watch.envs.get(id(env)) or _follow(watch, env)).trail.action = numbers(args[0])
+        return uncounted(env, *args, **kwargs)
+
+    return step_async
 
 
 def _uncounted(stock: Method) -> Method:
@@ -101,7 +120,9 @@ def _uncounted(stock: Method) -> Method:
 
 def _follow(watch: events.Watch, env: object) -> Followed:
     followed = watch.envs[id(env)] = Followed(watch, env)
-    weakref.finalize(env, watch.envs.pop, id(env), None)
+    watch.recorder.trails[id(env)] = followed.trail
+    for by_id in (watch.envs, watch.recorder.trails):
+        weakref.finalize(env, by_id.pop, id(env), None)
     watch.observer.before_env(env)
     return followed
 
@@ -113,6 +134,7 @@ class Followed:
         self._watch = watch
         self._envs = _size_of_vector(env)
         self.episodes = Episodes(watch.returns.append)
+        self.trail = Trail(env)
         #: Whether it is a single env that has given a step of gym's form, with one number as its reward.
         self.is_usual = False
         #: The sum over the steps that ``episodes`` has yet to hear of.
@@ -122,12 +144,16 @@ class Followed:
         self._catch_up()
         self.episodes.cut()
 
+    def begin_episode(self, observation: object) -> None:
+        has_info = isinstance(observation, tuple) and len(observation) == 2 and isinstance(observation[1], dict)
+        self.trail.observe(cast(Any, observation)[0] if has_info else observation, [True] * (self._envs or 1))
+
     def _catch_up(self) -> None:
         if self.reward:
             self.episodes.note_one(self.reward, False, None)
         self.reward = 0.0
 
-    def count(self, outcome: Any) -> None:
+    def count(self, outcome: Any, arguments: Sequence[object]) -> None:
         """``outcome`` has one flag for the end of an episode in gym, and two in Gymnasium."""
         self._watch.steps += self._envs or 1
         try:
@@ -140,8 +166,17 @@ class Followed:
                 self._catch_up()
                 self.episodes.note_one(outcome[1], outcome[2] or (len(outcome) == 5 and outcome[3]), outcome[-1])
                 self.is_usual = len(outcome) in (4, 5) and isinstance(outcome[1], (int, float, np.number))
+            if self._watch.recorder.is_on:
+                self._record(outcome, arguments)
         except (TypeError, ValueError, LookupError):
             pass  # It has rewards of its own kind, and so no score, which `--keep_best` reports.
+
+    def _record(self, outcome: Any, arguments: Sequence[object]) -> None:
+        self.is_usual = False
+        if arguments:
+            self.trail.action = numbers(arguments[0])
+        self.trail.observe(outcome[0], outcome[2] if self._envs else [False])  # only a vector resets by itself
+        self._watch.recorder.close_if_full(self.trail, self._watch.steps)
 
 
 def _size_of_vector(env: object) -> int:

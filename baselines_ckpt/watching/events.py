@@ -13,6 +13,7 @@ from typing_extensions import Protocol
 
 from ..live import Adapter
 from .gate import Gate
+from .moves import Recorder
 from .patches import Patches
 
 if TYPE_CHECKING:
@@ -49,6 +50,9 @@ class Model(Protocol):
     def hold(self) -> None:
         """Keep its weights at hand, even when the program closes or drops it."""
 
+    def description(self) -> dict[str, Any]:
+        """What a save should record of how it acts."""
+
     def begin_training(self) -> None:
         """Its names stay as they are from now on."""
 
@@ -79,6 +83,7 @@ class Watch:
         self.envs: dict[int, Followed] = {}
         self.sessions: dict[int, SessionModel] = {}
         self.torch: TorchModel | None = None
+        self.recorder = Recorder()
         self.steps = 0
         self.returns: collections.deque[float] = collections.deque(maxlen=_KEPT_RETURNS)
         self.pause_at = 0
@@ -86,6 +91,14 @@ class Watch:
         self.alarms: Sequence[object] = ()
         #: Whether the observer wants the calls that change no variable too.
         self.is_attentive = True
+
+    def record_if_due(self) -> None:
+        opens_at = self.recorder.opens_at
+        if self.sessions and opens_at is not None and self.steps >= opens_at and not self.recorder.is_on:
+            self.recorder.is_on = True
+            harmless.clear()
+            for followed in list(self.envs.values()):
+                followed.is_usual = False
 
 
 class _Thread:

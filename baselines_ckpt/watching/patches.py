@@ -24,8 +24,9 @@ class Patches:
     def on_class(self, cls: type, wraps: Mapping[str, Wrap]) -> None:
         """Hook those of the methods that the class has, unless it inherits them hooked."""
         for name, wrap in wraps.items():
-            stock = inspect.getattr_static(cls, name, None)
-            if inspect.isfunction(stock) and stock not in self._hooks:
+            found = inspect.getattr_static(cls, name, None)
+            if inspect.isfunction(found) and found not in self._hooks:
+                stock = getattr(cls, name)  # a proxy of wrapt's passes for a function, but must be bound
                 hook = functools.wraps(stock)(wrap(stock))
                 self._hooks.add(hook)
                 self._set(cls, name, hook)

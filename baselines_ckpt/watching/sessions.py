@@ -14,11 +14,14 @@ from ..live import Adapter
 from ..live.baselines import session_adapter
 from ..live.matching import Slot
 from ..live.tensorflow import global_variables
+from ..network.graphs import record
+from ..network.graphs.acting import Acting
 from ..network.roles import policy_part
 from ..protocols.tensorflow import Session, Variable
 from . import events
 from .events import Effect
 from .graph_effects import Effects
+from .moves import Recorder
 from .patches import Method, Patches
 
 _MOST_FETCHES = 4096  # a program that makes new ops all the time must not fill the memory
@@ -84,13 +87,11 @@ def _callable_from_options(stock: Method) -> Method:
     return make_callable
 
 
-def _watched_callable(session: Session, fetches: object, feeds: Any, stock: Method) -> Method:
+def _watched_callable(session: Session, fetches: object, fed: Any, stock: Method) -> Method:
     def call(*args: Any, **kwargs: Any) -> Any:
-        return (
-            stock(*args, **kwargs)
-            if events.threads.this.in_model
-            else _call(session, fetches, feeds, stock, args, kwargs)
-        )
+        if events.threads.this.in_model:
+            return stock(*args, **kwargs)
+        return _call(session, fetches, dict(zip(fed or (), args)), stock, args, kwargs)
 
     return call
 
@@ -101,18 +102,23 @@ def _call(session: Session, fetches: object, feeds: Any, stock: Method, args: An
         return stock(*args, **kwargs)
     model = watch.sessions.get(id(session)) or _follow(watch, session, is_new=False)
     effect = model.effect_of(fetches)
-    if effect is Effect.READS and not watch.is_attentive:
+    if effect is Effect.READS and not (watch.is_attentive or watch.recorder.is_on):
         events.harmless.update(model.known_among(fetches))
     if feeds and effect <= Effect.COUNTS:
         model.has_acted = True
         effect = max(effect, Effect.ACTS)
     elif feeds and effect is Effect.INITIALISES:  # as by `Variable.load`
         effect = Effect.ASSIGNS
-    return events.call(watch, model, effect, stock, args, kwargs)
+    results = events.call(watch, model, effect, stock, args, kwargs)
+    if feeds and effect <= Effect.COUNTS and not events.threads.this.in_env:
+        watch.record_if_due()
+        if watch.recorder.is_on:
+            watch.recorder.note_call(model, feeds, fetches, results)
+    return results
 
 
 def _follow(watch: events.Watch, session: Session, is_new: bool) -> SessionModel:
-    model = watch.sessions[id(session)] = SessionModel(session, is_new)
+    model = watch.sessions[id(session)] = SessionModel(session, is_new, watch.recorder)
     weakref.finalize(session, watch.sessions.pop, id(session), None)
     weakref.finalize(session, events.harmless.clear)
     return model
@@ -121,14 +127,16 @@ def _follow(watch: events.Watch, session: Session, is_new: bool) -> SessionModel
 class SessionModel:
     """The variables of a session that have been given a value. In one that is older than the watch, all have."""
 
-    def __init__(self, session: Session, is_new: bool) -> None:
+    def __init__(self, session: Session, is_new: bool, recorder: Recorder) -> None:
         self.has_acted = False
+        self._recorder = recorder
+        self._description: dict[str, Any] | None = None
         self._session = weakref.ref(session)  # so that one that the program drops is closed
-        self._graph = session.graph
+        self.graph = session.graph
         self._held: Session | None = None
         self._kept: Adapter | None = None
-        self._initialised = set() if is_new else {plain_name(each.name) for each in global_variables(self._graph)}
-        self._effects = Effects(self._graph)
+        self._initialised = set() if is_new else {plain_name(each.name) for each in global_variables(self.graph)}
+        self._effects = Effects(self.graph)
         # By identity, because `==` on tensors may build an op. The fetch is kept, so that its id is not reused.
         self._known: dict[int, tuple[Effect, object]] = {}
 
@@ -140,7 +148,7 @@ class SessionModel:
             parts = fetches.values() if isinstance(fetches, dict) else fetches
             return max(map(self.effect_of, parts), default=Effect.READS)
         try:
-            element: Any = self._graph.as_graph_element(fetches)
+            element: Any = self.graph.as_graph_element(fetches)
         except (TypeError, ValueError, KeyError):  # a sparse tensor, or a mistake that the session will report
             return Effect.READS
         effect, written = self._effects.of(getattr(element, "op", element))
@@ -157,7 +165,7 @@ class SessionModel:
         return [id(part) for part in parts if id(part) in self._known and not isinstance(part, str)]
 
     def _variables(self) -> list[Variable]:
-        return [each for each in global_variables(self._graph) if plain_name(each.name) in self._initialised]
+        return [each for each in global_variables(self.graph) if plain_name(each.name) in self._initialised]
 
     def size(self) -> int:
         return sum(variable.shape.num_elements() or 0 for variable in self._variables())
@@ -168,7 +176,7 @@ class SessionModel:
             return self._kept
         if session is None:
             raise CheckpointError("the program's session is gone")
-        return session_adapter(session, None if len(variables) == len(global_variables(self._graph)) else variables)
+        return session_adapter(session, None if len(variables) == len(global_variables(self.graph)) else variables)
 
     def hold(self) -> None:
         self._held = self._held or self._session()
@@ -181,6 +189,19 @@ class SessionModel:
                 self._kept = _Kept(self.adapter())
             except CheckpointError as error:
                 warn(f"the program's session cannot be saved: {error}")
+
+    def description(self) -> dict[str, Any]:
+        """A save that comes before the end of the first window goes by the moves so far."""
+        return self._described(self._recorder.acting_of(self)) if self._description is None else self._description
+
+    def take_acting(self, acting: Acting | None) -> bool:
+        if acting is not None:
+            self._description = self._described(acting)
+        return acting is not None
+
+    def _described(self, acting: Acting | None) -> dict[str, Any]:
+        cut = None if acting is None else record.to_json(self.graph, acting)
+        return {} if cut is None else {record.KEY: cut}
 
     def state(self, with_optimizers: bool) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return {}, {}

@@ -79,6 +79,9 @@ class TorchModel:
     def hold(self) -> None:
         self._held = self._roots()
 
+    def description(self) -> dict[str, Any]:
+        return {}
+
     def begin_training(self) -> None:
         self._gather()
         self._held = []

@@ -19,7 +19,7 @@ from typing import Callable, ContextManager
 from ... import signals, watching
 from ...errors import CheckpointError, warn
 from ...live import Adapter
-from ...run_record import RunRecord, library_versions
+from ...run_record import RunRecord, library_versions, recorded_run
 from ...watching import Effect, Model
 from .. import ranks
 from ..attempt import Attempt
@@ -99,6 +99,8 @@ class OwnLoop:
             self._restorer.meet_env(env)
             if self._record.env is None:
                 self._record = dataclasses.replace(self._record, env=watching.id_of(env))
+                if self._attempt is not None and self._record.env is not None:  # a program can update before it plays
+                    self._attempt.name_env(self._record.env)
 
     def before_call(self, model: Model, effect: Effect) -> None:
         with self._lock:
@@ -184,7 +186,10 @@ class OwnLoop:
             raise TotalReached
 
     def _new_attempt(self, model: Model) -> Attempt:
-        record = dataclasses.replace(self._record, versions=library_versions())
+        start = self._restorer.start
+        before = recorded_run(start.weights) if start.resumed and start.weights is not None else None
+        env = self._record.env or (before.env if before else None)
+        record = dataclasses.replace(self._record, env=env, versions=library_versions())
         logger = getattr(sys.modules.get("baselines.logger"), "Logger", None)
         logs = OpenLogs.current() if logger and logger.CURRENT else None  # to ask would otherwise make a log folder
         return Attempt(self._run, record, model.adapter().default_format, None, logs, self._training)
@@ -297,7 +302,10 @@ class OwnLoop:
 
     def adapter(self) -> Adapter:
         assert self._model is not None
-        return self._restorer.weights_of(self._model)
+        weights = self._restorer.weights_of(self._model)
+        if "head" not in weights.metadata().get("network", ()):  # which a traced network has
+            weights.description = self._model.description() or self._restorer.saved_description()
+        return weights
 
     def state(self) -> State:
         assert self._model is not None

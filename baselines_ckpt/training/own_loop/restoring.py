@@ -18,6 +18,7 @@ import numpy as np
 from ...errors import CheckpointError, CheckpointWarning, warn
 from ...live import Adapter
 from ...live.normalisation import EnvStatistics
+from ...network.graphs.record import KEY as GRAPH
 from ...run_record import RunRecord
 from ...watching import Model
 from .. import changes, ranks, resuming
@@ -63,6 +64,11 @@ class Restorer:
 
     def weights_of(self, model: Model) -> ProgramWeights:
         return ProgramWeights(model.adapter(), self._statistics, self.waiting, bool(self.start.resumed))
+
+    def saved_description(self) -> dict[str, Any]:
+        """For the saves that come before the resumed program has been seen to act."""
+        metadata = self.start.weights.metadata if self.start.resumed and self.start.weights is not None else {}
+        return {GRAPH: metadata[GRAPH]} if GRAPH in metadata else {}
 
     def _saved_state(self) -> dict[str, Any]:
         state = resuming.recorded_state(self.start).get("algorithm")

@@ -21,6 +21,8 @@ class ProgramWeights(Adapter):
         self.default_format = model.default_format
         self._model, self._statistics, self._waiting = model, statistics, dict(waiting)
         self._resumes = resumes
+        #: What a save records besides the model's own metadata, which has the last word.
+        self.description: Mapping[str, Any] = {}
         #: If so, a load only checks them against the save.
         self.is_loaded = False
 
@@ -34,7 +36,8 @@ class ProgramWeights(Adapter):
 
     def get(self, policy_only: bool) -> Checkpoint:
         weights = self._model.get(policy_only)
-        return weights.replace({**weights, **self._statistics.get(policy_only), **self._waiting})
+        arrays = {**weights, **self._statistics.get(policy_only), **self._waiting}
+        return Checkpoint(arrays, {**self.description, **weights.metadata})
 
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         """Not the statistics, which are set once, before the env's first observation."""

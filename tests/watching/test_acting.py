@@ -1,0 +1,138 @@
+"""A save of a loop of the program's own names the tensors that act, or none if the moves do not show them."""
+
+import numpy as np
+import pytest
+
+from baselines_ckpt import Run, compat, read
+
+pytest.importorskip("tensorflow")
+gym, tf = compat.gym, compat.tf
+
+
+class Noise(gym.Env):
+    observation_space = gym.spaces.Box(-9, 9, (3,))
+
+    def __init__(self, action_space):
+        self.action_space, self.random, self.steps = action_space, np.random.RandomState(0), 0
+
+    def reset(self):
+        return self.random.randn(3)
+
+    def step(self, action):
+        self.steps += 1
+        return self.random.randn(3), 1.0, self.steps % 10 == 0, {}
+
+
+CHOICES, TORQUE = gym.spaces.Discrete(4), gym.spaces.Box(-2, 2, (4,))
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    """``build(scores)`` gives a function from a runner of the session, and the step, to an action."""
+
+    def record(space, build, steps=100, prepare=lambda observation: observation):
+        np.random.seed(0)
+        with Run(tmp_path / "m"), compat.v1_mode(), tf.Graph().as_default(), tf.Session() as session:
+            x = tf.placeholder(tf.float32, [None, 3], "x")
+            weights = tf.Variable(np.random.randn(3, 4).astype("f"))
+            act = build(tf.matmul(x, weights, name="scores"))
+            session.run(tf.global_variables_initializer())
+            session.run(weights.assign_add(tf.zeros((3, 4))))
+            env = Noise(space)
+            observation = env.reset()
+            for step in range(steps):
+                fed = {x: [prepare(observation)]}
+                observation, _, done, _ = env.step(
+                    act(lambda fetch, more=(), fed=fed: session.run(fetch, {**fed, **dict(more)}), step)
+                )
+                observation = env.reset() if done else observation
+        return read(tmp_path / "m").metadata.get("graph")
+
+    return record
+
+
+def python_does(function, tensor_of=lambda scores: scores):
+    def build(scores):
+        tensor, value = tf.identity(tensor_of(scores), "out"), tf.reduce_sum(scores, 1)
+        return lambda run, step: function(run([value, tensor])[1][0])
+
+    return build
+
+
+def noise(scale=0.1):
+    return scale * np.random.randn(4)
+
+
+def explore(action):
+    return np.random.randint(4) if np.random.rand() < 0.3 else action
+
+
+@pytest.mark.parametrize(
+    "space, build, how, is_stretched",
+    [
+        (CHOICES, python_does(int, lambda scores: tf.multinomial(scores, 1)[:, 0]), "action", False),
+        (CHOICES, python_does(explore, lambda scores: tf.argmax(scores, 1)), "action", False),
+        (CHOICES, python_does(lambda q: explore(q.argmax())), "scores", False),
+        (
+            CHOICES,
+            python_does(lambda p: np.random.choice(4, p=p), lambda scores: tf.nn.softmax(scores)),
+            "scores",
+            False,
+        ),
+        (TORQUE, python_does(lambda action: np.clip(action, -2, 2)), "action", False),
+        (TORQUE, python_does(lambda action: 2 * action, lambda scores: tf.tanh(scores)), "action", True),
+        (TORQUE, python_does(lambda mean: mean + noise(), lambda scores: 2 * tf.tanh(scores)), "mean", False),
+        (TORQUE, python_does(lambda mean: 2 * (mean + noise()), lambda scores: tf.tanh(scores)), "mean", True),
+    ],
+)
+def test_each_way_of_choosing_is_told(recorded, space, build, how, is_stretched):
+    graph = recorded(space, build)
+    assert (graph["observation"], graph["action"], graph["how"]) == ("x:0", "out:0", how)
+    assert bool(graph.get("action_bounds")) == is_stretched
+
+
+@pytest.mark.parametrize(
+    "space, build",
+    [
+        (CHOICES, python_does(np.argmin)),
+        (CHOICES, python_does(lambda action: 3 - action, lambda scores: tf.argmax(scores, 1))),
+        (TORQUE, python_does(lambda mean: 0.3 * mean + noise(0.01))),
+        (TORQUE, python_does(lambda mean: np.random.uniform(-2, 2, 4), lambda scores: tf.tanh(scores))),
+    ],
+)
+def test_what_python_does_besides_is_not_guessed(recorded, space, build):
+    assert recorded(space, build) is None
+
+
+def test_an_observation_that_python_changes_is_not_taken_for_the_envs(recorded):
+    assert recorded(CHOICES, python_does(np.argmax), prepare=lambda observation: observation / 255) is None
+
+
+def test_a_later_window_sees_what_a_random_start_hides(recorded):
+    def build(scores):
+        action = tf.argmax(scores, 1, name="out")
+        return lambda run, step: [run(action)[0], np.random.randint(4)][step < 100]
+
+    assert recorded(CHOICES, build, steps=600)["action"] == "out:0"
+
+
+def test_a_state_that_is_fed_back_and_a_constant_feed(recorded):
+    def build(scores):
+        state, keep = tf.placeholder(tf.float32, [1, 4], "state"), tf.placeholder(tf.float32, [], "keep")
+        unused = tf.placeholder(tf.float32, [2])
+        following = tf.tanh(keep * scores + state, "following")
+        out, memory = tf.identity(following, "out"), {}
+
+        def act(run, step):
+            feeds = {state: memory["state"] if step % 10 else np.ones((1, 4)), keep: 1.0, unused: np.random.rand(2)}
+            q, memory["state"] = run([out, following], feeds)
+            return q.argmax()
+
+        return act
+
+    graph = recorded(CHOICES, build, steps=30)
+    ((fed, fetched, initial),) = graph["states"]
+    assert (fed, initial, graph["feeds"]) == ("state:0", [[1, 1, 1, 1]], {"keep:0": 1}) and fetched in (
+        "out:0",
+        "following:0",
+    )
