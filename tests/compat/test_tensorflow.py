@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import operator
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..support import python
 from .support import current_stack
 
 pytest.importorskip("tensorflow")
+cloudpickle = pytest.importorskip("cloudpickle")
+compat.install()  # importing Baselines would, but `as_baselines` only borrows its name
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "expected" / "tensorflow" / "layers.json").read_text())
@@ -94,6 +97,14 @@ except CheckpointError as error:
     output = python("-c", script).stdout
     assert "tf.contrib needs tf_slim" in output
     assert "[baselines]" in output
+
+
+@current_stack
+@pytest.mark.parametrize("path", ["compat", "keras", "nn.rnn_cell", "contrib", "contrib.layers", "contrib.staging"])
+def test_a_module_is_pickled_under_the_name_that_releases_gave_it(path):
+    module = importlib.import_module(f"baselines_ckpt.compat.old_tensorflow.{path}")
+    assert module is operator.attrgetter(path)(compat.tf)
+    assert cloudpickle.loads(cloudpickle.dumps(module)) is module
 
 
 @current_stack

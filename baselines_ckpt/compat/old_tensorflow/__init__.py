@@ -3,7 +3,7 @@
 import tensorflow.compat.v1 as _v1
 
 from ..adoption import adopted as _adopted
-from . import compat, contrib, keras, layers, nn, python  # noqa: F401
+from . import _submodules, python  # noqa: F401
 from .forwarding import forward as _forward
 from .sessions import InteractiveSession, Session  # noqa: F401
 

@@ -2,9 +2,22 @@
 
 from __future__ import annotations
 
+import importlib.util
+import sys
+from importlib.machinery import ModuleSpec
 from typing import Any, Callable, Sequence
 
 from .retired import advice
+
+
+def add_module(path: str, sources: Callable[[], Sequence[object]] = list, **names: object) -> Any:
+    """Make `tf.PATH`, with these names and then those of `sources`. Pickles find it by its name, as any module."""
+    module = importlib.util.module_from_spec(ModuleSpec(f"{__package__}.{path}", None))
+    names["__getattr__"], names["__dir__"] = forward(vars(module), sources)
+    vars(module).update(names)
+    parent, _, name = module.__name__.rpartition(".")
+    sys.modules[module.__name__] = vars(sys.modules[parent])[name] = module
+    return module
 
 
 def forward(

@@ -8,7 +8,7 @@ import sys
 import tensorflow.compat.v1 as tf
 
 from .. import private_names
-from . import layers
+from ._submodules import layers
 
 # For each module, the names that `tf.compat.v1` still has.
 _NOW_PUBLIC = {

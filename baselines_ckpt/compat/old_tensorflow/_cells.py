@@ -6,7 +6,7 @@ from typing import Any, Sequence
 
 import tensorflow.compat.v1 as tf
 
-from .. import libraries
+from . import libraries
 
 _LSTMCell: Any = libraries.rnn_cells().LSTMCell
 

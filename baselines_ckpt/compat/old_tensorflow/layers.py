@@ -1,6 +1,0 @@
-"""`tf.layers`."""
-
-from . import libraries as _libraries
-from .forwarding import forward as _forward
-
-__getattr__, __dir__ = _forward(globals(), lambda: [_libraries.layers()])
