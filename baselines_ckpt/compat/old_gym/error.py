@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gymnasium.error import (
+from gymnasium.error import (  # noqa: F401
     DependencyNotInstalled,
     DeprecatedEnv,
     Error,
@@ -13,16 +13,6 @@ from gymnasium.error import (
 )
 
 from ...errors import CheckpointError
-
-__all__ = [
-    "DependencyNotInstalled",
-    "DeprecatedEnv",
-    "Error",
-    "InvalidAction",
-    "ResetNeeded",
-    "UnregisteredEnv",
-    "UnsupportedMode",
-]
 
 Unregistered = UnregisteredEnv
 

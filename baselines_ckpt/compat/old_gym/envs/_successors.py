@@ -19,6 +19,7 @@ from ... import display
 from ...env_families import FAMILIES
 from .. import error, render_modes
 from ..adapters import old_step
+from ..core import Env
 from ..spaces.conversion import from_gymnasium
 from ..utils import seeding
 
@@ -40,7 +41,7 @@ def require_family(env_type: str) -> None:
 
 
 class OldApi(_Successor):
-    """List this before Gymnasium's class, and `Env` after it: `class CartPoleEnv(OldApi, TheirCartPole, Env)`."""
+    """Goes before Gymnasium's class, and `Env` after it, as in `old_class`."""
 
     # Arguments of the successor that make it act as gym's env did.
     _defaults: ClassVar[dict[str, object]] = {}
@@ -84,3 +85,9 @@ class OldApi(_Successor):
     @functools.cached_property
     def _window(self) -> display.Window:
         return display.Window(self.metadata.get("render_fps"))
+
+
+def old_class(module: str, successor: type, api: type[OldApi] = OldApi) -> Any:
+    """The class of an env that needs nothing of its own. Pickles look for it in `module`, under gym's name."""
+    name = successor.__name__.replace("Mujoco", "")  # gymnasium-robotics puts that in front
+    return type(name, (api, successor, Env), {"__module__": module})

@@ -8,8 +8,7 @@ import functools
 
 import numpy as np
 
-from ..core import Env
-from ._successors import OldApi, require_family
+from ._successors import OldApi, old_class, require_family
 
 require_family("robotics")
 
@@ -37,45 +36,16 @@ class _OldGoalApi(OldApi):
         return super().compute_reward(achieved_goal, desired_goal, info)
 
 
-class FetchPickAndPlaceEnv(_OldGoalApi, pick_and_place.MujocoFetchPickAndPlaceEnv, Env):
-    pass
+_goal_env = functools.partial(old_class, __name__, api=_OldGoalApi)
 
-
-class FetchPushEnv(_OldGoalApi, push.MujocoFetchPushEnv, Env):
-    pass
-
-
-class FetchReachEnv(_OldGoalApi, reach.MujocoFetchReachEnv, Env):
-    pass
-
-
-class FetchSlideEnv(_OldGoalApi, slide.MujocoFetchSlideEnv, Env):
-    pass
-
-
-class HandReachEnv(_OldGoalApi, hand_reach.MujocoHandReachEnv, Env):
-    pass
-
-
-class HandBlockEnv(_OldGoalApi, manipulate_block.MujocoHandBlockEnv, Env):
-    pass
-
-
-class HandBlockTouchSensorsEnv(_OldGoalApi, manipulate_block_touch_sensors.MujocoHandBlockTouchSensorsEnv, Env):
-    pass
-
-
-class HandEggEnv(_OldGoalApi, manipulate_egg.MujocoHandEggEnv, Env):
-    pass
-
-
-class HandEggTouchSensorsEnv(_OldGoalApi, manipulate_egg_touch_sensors.MujocoHandEggTouchSensorsEnv, Env):
-    pass
-
-
-class HandPenEnv(_OldGoalApi, manipulate_pen.MujocoHandPenEnv, Env):
-    pass
-
-
-class HandPenTouchSensorsEnv(_OldGoalApi, manipulate_pen_touch_sensors.MujocoHandPenTouchSensorsEnv, Env):
-    pass
+FetchPickAndPlaceEnv = _goal_env(pick_and_place.MujocoFetchPickAndPlaceEnv)
+FetchPushEnv = _goal_env(push.MujocoFetchPushEnv)
+FetchReachEnv = _goal_env(reach.MujocoFetchReachEnv)
+FetchSlideEnv = _goal_env(slide.MujocoFetchSlideEnv)
+HandReachEnv = _goal_env(hand_reach.MujocoHandReachEnv)
+HandBlockEnv = _goal_env(manipulate_block.MujocoHandBlockEnv)
+HandBlockTouchSensorsEnv = _goal_env(manipulate_block_touch_sensors.MujocoHandBlockTouchSensorsEnv)
+HandEggEnv = _goal_env(manipulate_egg.MujocoHandEggEnv)
+HandEggTouchSensorsEnv = _goal_env(manipulate_egg_touch_sensors.MujocoHandEggTouchSensorsEnv)
+HandPenEnv = _goal_env(manipulate_pen.MujocoHandPenEnv)
+HandPenTouchSensorsEnv = _goal_env(manipulate_pen_touch_sensors.MujocoHandPenTouchSensorsEnv)

@@ -17,8 +17,7 @@ from ..spaces import Box
 
 
 def opencv() -> ModuleType:
-    cv2: ModuleType = require("cv2", extra="baselines", purpose="Processing an env's frames")
-    return cv2
+    return require("cv2", extra="baselines", purpose="Processing an env's frames")
 
 
 class GrayScaleObservation(ObservationWrapper):

@@ -6,14 +6,15 @@ from gymnasium.envs import classic_control as successors
 
 from ..._aliases import add_successors
 from ...core import Env
-from .._successors import OldApi
+from .._successors import OldApi, old_class
 from . import rendering
 
 __all__ = ["AcrobotEnv", "CartPoleEnv", "Continuous_MountainCarEnv", "MountainCarEnv", "PendulumEnv", "rendering"]
 
-
-class AcrobotEnv(OldApi, successors.AcrobotEnv, Env):
-    pass
+AcrobotEnv = old_class(__name__, successors.AcrobotEnv)
+Continuous_MountainCarEnv = old_class(__name__, successors.Continuous_MountainCarEnv)
+MountainCarEnv = old_class(__name__, successors.MountainCarEnv)
+PendulumEnv = old_class(__name__, successors.PendulumEnv)
 
 
 class CartPoleEnv(OldApi, successors.CartPoleEnv, Env):
@@ -25,18 +26,6 @@ class CartPoleEnv(OldApi, successors.CartPoleEnv, Env):
     @steps_beyond_done.setter
     def steps_beyond_done(self, steps: int | None) -> None:
         self.steps_beyond_terminated = steps
-
-
-class Continuous_MountainCarEnv(OldApi, successors.Continuous_MountainCarEnv, Env):
-    pass
-
-
-class MountainCarEnv(OldApi, successors.MountainCarEnv, Env):
-    pass
-
-
-class PendulumEnv(OldApi, successors.PendulumEnv, Env):
-    pass
 
 
 add_successors(__name__, successors.acrobot, successors.cartpole, successors.pendulum)

@@ -18,8 +18,7 @@ Point2D = Sequence[float]
 
 
 def _pygame() -> ModuleType:
-    pygame: ModuleType = require("pygame", extra="baselines", purpose="Drawing an env")
-    return pygame
+    return require("pygame", extra="baselines", purpose="Drawing an env")
 
 
 class SimpleImageViewer(display.Window):
@@ -72,6 +71,8 @@ class LineStyle:
 
 
 class Geom:
+    v: Sequence[Point2D] = ((0, 0),)  # its corners
+
     def __init__(self) -> None:
         self._color = Color((0, 0, 0, 1))
         self.linewidth = LineWidth(1)
@@ -98,16 +99,13 @@ class Geom:
         self._paint(canvas, red_green_blue.tolist(), points.tolist())
 
     def _outline(self) -> Sequence[Point2D]:
-        raise NotImplementedError
+        return self.v
 
     def _paint(self, canvas: Surface, color: list[int], points: list[Point2D]) -> None:
         raise NotImplementedError
 
 
 class Point(Geom):
-    def _outline(self) -> Sequence[Point2D]:
-        return [(0, 0)]
-
     def _paint(self, canvas: Surface, color: list[int], points: list[Point2D]) -> None:
         _pygame().draw.line(canvas, color, points[0], points[0])
 
@@ -116,9 +114,6 @@ class FilledPolygon(Geom):
     def __init__(self, v: Sequence[Point2D]) -> None:
         super().__init__()
         self.v = v
-
-    def _outline(self) -> Sequence[Point2D]:
-        return self.v
 
     def _paint(self, canvas: Surface, color: list[int], points: list[Point2D]) -> None:
         if len(points) > 2:
@@ -130,9 +125,6 @@ class PolyLine(Geom):
         super().__init__()
         self.v = v
         self.close = close
-
-    def _outline(self) -> Sequence[Point2D]:
-        return self.v
 
     def _paint(self, canvas: Surface, color: list[int], points: list[Point2D]) -> None:
         if len(points) > 1:

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 from ..._aliases import add_submodules
-from .._successors import require_family
+from .._successors import old_class, require_family
 
 require_family("mujoco")
 
@@ -32,45 +32,17 @@ class AntEnv(StockEnv, ant_v4.AntEnv):
     _defaults = {"use_contact_forces": True}  # noqa: RUF012
 
 
-class HalfCheetahEnv(StockEnv, half_cheetah_v4.HalfCheetahEnv):
-    pass
-
-
-class HopperEnv(StockEnv, hopper_v4.HopperEnv):
-    pass
-
-
-class HumanoidEnv(StockEnv, humanoid_v4.HumanoidEnv):
-    pass
-
-
-class HumanoidStandupEnv(StockEnv, humanoidstandup_v4.HumanoidStandupEnv):
-    pass
-
-
-class InvertedDoublePendulumEnv(StockEnv, inverted_double_pendulum_v4.InvertedDoublePendulumEnv):
-    pass
-
-
-class InvertedPendulumEnv(StockEnv, inverted_pendulum_v4.InvertedPendulumEnv):
-    pass
-
-
-class PusherEnv(StockEnv, pusher_v5.PusherEnv):
-    """v4 does not run on MuJoCo 3, and v5 has the same observations."""
-
-
-class ReacherEnv(StockEnv, reacher_v4.ReacherEnv):
-    pass
-
-
-class SwimmerEnv(StockEnv, swimmer_v4.SwimmerEnv):
-    pass
-
-
-class Walker2dEnv(StockEnv, walker2d_v4.Walker2dEnv):
-    pass
-
+HalfCheetahEnv = old_class(__name__, half_cheetah_v4.HalfCheetahEnv, StockEnv)
+HopperEnv = old_class(__name__, hopper_v4.HopperEnv, StockEnv)
+HumanoidEnv = old_class(__name__, humanoid_v4.HumanoidEnv, StockEnv)
+HumanoidStandupEnv = old_class(__name__, humanoidstandup_v4.HumanoidStandupEnv, StockEnv)
+InvertedDoublePendulumEnv = old_class(__name__, inverted_double_pendulum_v4.InvertedDoublePendulumEnv, StockEnv)
+InvertedPendulumEnv = old_class(__name__, inverted_pendulum_v4.InvertedPendulumEnv, StockEnv)
+# Its v4 does not run on MuJoCo 3, and v5 has the same observations.
+PusherEnv = old_class(__name__, pusher_v5.PusherEnv, StockEnv)
+ReacherEnv = old_class(__name__, reacher_v4.ReacherEnv, StockEnv)
+SwimmerEnv = old_class(__name__, swimmer_v4.SwimmerEnv, StockEnv)
+Walker2dEnv = old_class(__name__, walker2d_v4.Walker2dEnv, StockEnv)
 
 add_submodules(__name__, "ant", "half_cheetah", "hopper", "humanoid", "humanoidstandup", "pusher", "reacher")
 add_submodules(__name__, "inverted_double_pendulum", "inverted_pendulum", "swimmer", "walker2d")

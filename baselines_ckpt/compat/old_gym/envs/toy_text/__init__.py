@@ -8,8 +8,7 @@ import numpy as np
 from gymnasium.envs import toy_text as successors
 
 from ..._aliases import add_successors
-from ...core import Env
-from .._successors import OldApi
+from .._successors import OldApi, old_class
 from . import discrete
 
 __all__ = ["BlackjackEnv", "CliffWalkingEnv", "FrozenLakeEnv", "TaxiEnv", "discrete"]
@@ -33,20 +32,9 @@ class _Tabular(OldApi):
         self.initial_state_distrib = probabilities
 
 
-class BlackjackEnv(OldApi, successors.BlackjackEnv, Env):
-    pass
-
-
-class CliffWalkingEnv(_Tabular, successors.CliffWalkingEnv, Env):
-    pass
-
-
-class FrozenLakeEnv(_Tabular, successors.FrozenLakeEnv, Env):
-    pass
-
-
-class TaxiEnv(_Tabular, successors.TaxiEnv, Env):
-    pass
-
+BlackjackEnv = old_class(__name__, successors.BlackjackEnv)
+CliffWalkingEnv = old_class(__name__, successors.CliffWalkingEnv, _Tabular)
+FrozenLakeEnv = old_class(__name__, successors.FrozenLakeEnv, _Tabular)
+TaxiEnv = old_class(__name__, successors.TaxiEnv, _Tabular)
 
 add_successors(__name__, successors.blackjack, successors.cliffwalking, successors.frozen_lake, successors.taxi)
