@@ -7,9 +7,10 @@ import os
 from typing import TYPE_CHECKING, Sequence
 
 from ..checkpoint import Checkpoint, PathLike
-from ..errors import warn
+from ..errors import CheckpointError, warn
 from ..formats.reading import weights_of
 from ..network import recognise
+from ..network.graphs.policy import AnyPolicy
 from ..network.policy.operations import Origin, Policy
 from ..network.recognisers.hints import HasSpaces, Hints
 from ..run_record import recorded_env
@@ -19,6 +20,8 @@ from . import targets
 if TYPE_CHECKING:
     import torch
     from stable_baselines3.common.base_class import BaseAlgorithm
+
+    from .onnx_policy import OnnxPolicy
 
 __all__ = ["export", "read_policy", "to_sb3", "to_torch"]
 
@@ -71,12 +74,16 @@ def to_torch(
 
     With ``actor_critic`` it is a ``ModuleList`` of an actor and a critic for TorchRL's losses and collectors.
     """
-    from . import torch_backend
+    from . import sources, torch_backend, torch_onnx
 
-    recognised = _read_and_warn(source, Hints.parse(activation, obs_shape, env, normalize), policy)
+    found = _open_and_warn(source, Hints.parse(activation, obs_shape, env, normalize), policy)
+    if not isinstance(found, Policy):
+        if actor_critic:
+            raise CheckpointError("only a recognised network splits into an actor and a critic; pass torchrl=True")
+        return (torch_onnx.tensordict_module if torchrl else torch_onnx.translated)(sources.converted(found))
     if actor_critic:
-        return torch_backend.actor_critic(recognised)
-    return torch_backend.tensordict_module(recognised) if torchrl else torch_backend.module(recognised)
+        return torch_backend.actor_critic(found)
+    return torch_backend.tensordict_module(found) if torchrl else torch_backend.module(found)
 
 
 def to_sb3(
@@ -102,8 +109,17 @@ def to_sb3(
     from .sb3.envs import vectorised
 
     vec_env = vectorised(env)
-    recognised = _read_and_warn(save, Hints.parse(activation, obs_shape, vec_env, normalize), policy)
-    return sb3.model(recognised, vec_env, hyperparameters)
+    found = _open_and_warn(save, Hints.parse(activation, obs_shape, vec_env, normalize), policy)
+    return sb3.model(found, vec_env, hyperparameters)
+
+
+def _open_and_warn(save: PathLike | Checkpoint, hints: Hints, policy_id: str | None) -> AnyPolicy | OnnxPolicy:
+    from . import sources
+
+    policy = sources.policy_in(sources.opened(save, policy_id), hints)
+    for assumption in policy.assumptions:
+        warn(f"assuming that {assumption}")
+    return policy
 
 
 def read_policy(

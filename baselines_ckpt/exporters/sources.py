@@ -9,6 +9,7 @@ from ..checkpoint import Checkpoint
 from ..errors import CheckpointError, require
 from ..formats.reading import weights_of
 from ..network import Hints
+from ..network.graphs.policy import AnyPolicy
 from ..storage import files, ray_paths
 from . import onnx_backend, onnx_fit, onnx_policy, read_policy
 from .onnx_policy import OnnxPolicy
@@ -31,13 +32,22 @@ def opened(save: object, policy_id: str | None = None) -> Source:
     return onnx_policy.read(path)
 
 
-def as_onnx(source: Source, hints: Hints, purpose: str = "play") -> OnnxPolicy:
+def policy_in(source: Source, hints: Hints, purpose: str = "export") -> AnyPolicy | OnnxPolicy:
     """The caller tells the user of its ``assumptions``."""
     if isinstance(source, OnnxPolicy):
         onnx_fit.check(source, hints)
         return source
-    policy = read_policy(source, hints, purpose=purpose)
-    require("onnx", extra="evaluate", purpose="playing a save")
-    converted = OnnxPolicy(onnx_backend.serialise(policy), source.path)
-    converted.assumptions = policy.assumptions  # with the folders that an export leaves out
-    return converted
+    return read_policy(source, hints, purpose=purpose)
+
+
+def as_onnx(source: Source, hints: Hints) -> OnnxPolicy:
+    return converted(policy_in(source, hints, "play"))
+
+
+def converted(policy: AnyPolicy | OnnxPolicy) -> OnnxPolicy:
+    if isinstance(policy, OnnxPolicy):
+        return policy
+    require("onnx", extra="evaluate", purpose="running a policy")
+    model = OnnxPolicy(onnx_backend.serialise(policy), policy.origin.path)  # type: ignore[arg-type]
+    model.assumptions = policy.assumptions  # with the folders that an export leaves out
+    return model

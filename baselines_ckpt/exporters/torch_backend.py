@@ -13,9 +13,11 @@ import numpy as np
 
 from ..errors import CheckpointError, require
 from ..network import torch_state_dict
+from ..network.graphs.policy import AnyPolicy
 from ..network.policy import operations as ops
 from ..network.weight_layouts import swap_gates, to_torch
 from ..storage import atomic
+from . import sources, torch_onnx
 from .backend import Backend
 
 if TYPE_CHECKING:
@@ -108,7 +110,12 @@ def _with_origin(network: GraphModule, policy: ops.Policy) -> GraphModule:
     return network
 
 
-def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
+def write(policy: AnyPolicy, path: str, overwrite: bool) -> None:
+    content = _serialise(policy) if isinstance(policy, ops.Policy) else torch_onnx.serialise(sources.converted(policy))
+    atomic.write(path, [content], overwrite=overwrite)
+
+
+def _serialise(policy: ops.Policy) -> bytes:
     torch = require("torch", extra="torch", purpose="exporting to torch")
     # An example batch of 1 would be taken for a constant.
     example = tuple(torch.zeros(2, *port.shape, dtype=getattr(torch, port.dtype)) for port in policy.inputs)
@@ -116,7 +123,7 @@ def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
     program = torch.export.export(module(policy), example, dynamic_shapes=[{0: batch} for _ in example])
     file = io.BytesIO()
     torch.export.save(program, file)
-    atomic.write(path, [file.getvalue()], overwrite=overwrite)
+    return file.getvalue()
 
 
 def lstm_weights(op: ops.Lstm) -> dict[str, np.ndarray]:

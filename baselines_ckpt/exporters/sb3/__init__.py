@@ -4,19 +4,24 @@ branches          a network cut up as SB3 arranges one: a features extractor, hi
 features          which features extractor does the first part, and its weights
 extractor         our own, for a first part that none of SB3's can express
 on_policy, off_policy   the models
+from_onnx, onnx_extractor   the same for a policy that is not recognised
 envs, hyperparameters   what the models are made with
 """
 
 from __future__ import annotations
 
+import dataclasses
 import io
 import os
 import pickle
 from typing import TYPE_CHECKING, Mapping
 
 from ...errors import require, warn
+from ...network.graphs.policy import AnyPolicy
 from ...network.policy.operations import Policy
 from ...storage import atomic
+from .. import sources
+from ..onnx_policy import OnnxPolicy
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -28,7 +33,24 @@ def require_library() -> None:
     require("stable_baselines3", extra="sb3", purpose="exporting to Stable-Baselines3")
 
 
-def model(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> BaseAlgorithm:
+def model(policy: AnyPolicy | OnnxPolicy, env: VecEnv, overrides: Mapping[str, object]) -> BaseAlgorithm:
+    from . import envs, from_onnx
+
+    if isinstance(policy, Policy):
+        built = _from_layers(policy, env, overrides)
+    elif isinstance(policy, OnnxPolicy):
+        built = from_onnx.build(policy, env, {}, overrides)
+    else:
+        without_observations = dataclasses.replace(policy.network, vec_normalize=None)  # the graph normalises those
+        env = envs.normalised(dataclasses.replace(policy, network=without_observations), env)
+        built = from_onnx.build(sources.converted(policy), env, policy.hyperparameters, overrides)
+    normaliser = built.get_vec_normalize_env()
+    if normaliser is not None:
+        normaliser.gamma = built.gamma
+    return built
+
+
+def _from_layers(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> BaseAlgorithm:
     from . import branches, envs, off_policy, on_policy
 
     envs.check_images(policy, env)
@@ -36,14 +58,10 @@ def model(policy: Policy, env: VecEnv, overrides: Mapping[str, object]) -> BaseA
     if head not in off_policy.HEADS + on_policy.HEADS:
         raise branches.refusal(f"a {head.kind} head")
     build = off_policy.build if head in off_policy.HEADS else on_policy.build
-    built = build(policy, envs.normalised(policy, env), overrides)
-    normaliser = built.get_vec_normalize_env()
-    if normaliser is not None:
-        normaliser.gamma = built.gamma
-    return built
+    return build(policy, envs.normalised(policy, env), overrides)
 
 
-def write(policy: Policy, path: str, overwrite: bool) -> None:
+def write(policy: AnyPolicy, path: str, overwrite: bool) -> None:
     require_library()
     from . import envs
 
@@ -56,5 +74,6 @@ def write(policy: Policy, path: str, overwrite: bool) -> None:
         beside = os.path.splitext(path)[0] + ".vecnormalize.pkl"
         atomic.check_replaceable(path, overwrite)
         atomic.write(beside, [pickle.dumps(normaliser)], overwrite)
-        warn(f"the model needs normalised observations; wrap its env with VecNormalize.load({beside!r}, env)")
+        need = "needs normalised observations" if normaliser.norm_obs else "trains on with scaled rewards"
+        warn(f"the model {need}; wrap its env with VecNormalize.load({beside!r}, env)")
     atomic.write(path, [content.getvalue()], overwrite)

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecFrameStack,
 from ... import spaces
 from ...envs import gymnasium_api
 from ...errors import CheckpointError, require
+from ...network.graphs.policy import AnyPolicy
 from ...network.policy.operations import Policy
 
 _ATARI_FRAMES = 4
@@ -42,7 +43,7 @@ def check_images(policy: Policy, env: VecEnv) -> None:
         )
 
 
-def normalised(policy: Policy, env: VecEnv) -> VecEnv:
+def normalised(policy: AnyPolicy, env: VecEnv) -> VecEnv:
     """The env with the policy's statistics, which go on being updated in training as they were in Baselines."""
     settings, normaliser = policy.network.vec_normalize, unwrap_vec_normalize(env)
     scales_rewards = "ret_rms/std" in policy.arrays
@@ -63,7 +64,7 @@ def normalised(policy: Policy, env: VecEnv) -> VecEnv:
     return env
 
 
-def _statistics(policy: Policy, scope: str) -> RunningMeanStd:
+def _statistics(policy: AnyPolicy, scope: str) -> RunningMeanStd:
     statistics = RunningMeanStd()
     statistics.mean = np.array(policy.arrays[scope + "mean"], np.float64)
     statistics.var = np.array(policy.arrays[scope + "std"], np.float64)
@@ -77,7 +78,7 @@ class _SpacesOnly(gymnasium.Env):
         self.observation_space, self.action_space = observation_space, action_space
 
 
-def spaces_only(policy: Policy) -> VecEnv:
+def spaces_only(policy: AnyPolicy) -> VecEnv:
     """An env that is never stepped. A zip records its spaces, and SB3 refuses to load it with an env of others."""
     if policy.observation_space is None or policy.action_space is None:
         raise CheckpointError("a zip of Stable-Baselines3 records the env's spaces; name the env with --env (env=)")
