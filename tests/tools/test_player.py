@@ -186,8 +186,9 @@ def loop(turns, initializers=()):
         inputs, outputs = [("turn", integer), ("go", boolean), ("x", FLOAT)], [("again", boolean), ("y", FLOAT)]
         body = helper.make_graph(nodes, "body", declared(*inputs), declared(*outputs), initializers)
         model.graph.initializer.append(helper.make_tensor("turns", integer, [], [turns]))
+        model.graph.initializer.append(helper.make_tensor("yes", boolean, [], [True]))
         model.graph.node[0].input[0] = "looped"
-        model.graph.node.insert(0, helper.make_node("Loop", ["turns", "", "obs"], ["looped"], body=body))
+        model.graph.node.insert(0, helper.make_node("Loop", ["turns", "yes", "obs"], ["looped"], body=body))
 
     return change
 
