@@ -15,7 +15,7 @@ from ..errors import CheckpointError, require
 from ..network import torch_state_dict
 from ..network.graphs.policy import AnyPolicy
 from ..network.policy import operations as ops
-from ..network.weight_layouts import swap_gates, to_torch
+from ..network.weight_layouts import lstm_to_torch, to_torch
 from ..storage import atomic
 from . import sources, torch_onnx
 from .backend import Backend
@@ -129,12 +129,7 @@ def _serialise(policy: ops.Policy) -> bytes:
 def lstm_weights(op: ops.Lstm) -> dict[str, np.ndarray]:
     """Under the names and in the order of torch's LSTMCell."""
     assert op.from_input.bias is not None
-    return {
-        "weight_ih": swap_gates(op.from_input.weight.T),
-        "weight_hh": swap_gates(op.from_hidden.weight.T),
-        "bias_ih": swap_gates(op.from_input.bias),
-        "bias_hh": np.zeros(4 * op.size, np.float32),
-    }
+    return lstm_to_torch(op.from_input.weight, op.from_hidden.weight, op.from_input.bias)
 
 
 class _Builder(Backend):

@@ -33,6 +33,10 @@ class Adapter(abc.ABC):
     def set(self, values: Mapping[str, np.ndarray]) -> None:
         """Assign some of the slots. Each value already has its slot's shape and dtype."""
 
+    def translated(self, weights: Checkpoint) -> Checkpoint:
+        """A save of another make of this model, under the model's names and in its layouts. Any other as it is."""
+        return weights
+
     def metadata(self) -> Mapping[str, Any]:
         """What a save would record about the model. Every load asks for it, so it must be cheap."""
         return {}

@@ -142,6 +142,8 @@ def load(
     else:
         weights = formats.read(source, policy)
     weights = torch_saves.in_layout_of(adapter, weights)
+    if rename is None:
+        weights = adapter.translated(weights)
     plan = matching.plan(weights, adapter.slots(), rename, only)
     # Before the assignment, so that a warning which the user has made an error leaves the model untouched too.
     for message in plan.warnings:

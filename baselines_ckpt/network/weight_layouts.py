@@ -41,6 +41,11 @@ def lstm_from_torch(parameters: Mapping[str, np.ndarray]) -> dict[str, np.ndarra
     return lstm_from_keras(parameters["weight_ih"].T, parameters["weight_hh"].T, bias)
 
 
+def lstm_to_torch(wx: np.ndarray, wh: np.ndarray, b: np.ndarray) -> dict[str, np.ndarray]:
+    """LSTM_PARAMETERS, from the variables of a ``layers.Lstm``."""
+    return dict(zip(LSTM_PARAMETERS, [swap_gates(wx.T), swap_gates(wh.T), swap_gates(b), np.zeros_like(b)]))
+
+
 def inputs_by_pixel(weight: np.ndarray, channels: int) -> np.ndarray:
     """For a weight, [inputs, outputs], that takes an image flattened channel by channel, as torch flattens.
 

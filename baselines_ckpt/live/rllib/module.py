@@ -10,12 +10,16 @@ from ...network import roles
 from ...protocols.ray import RLModule
 from ...protocols.torch import Module
 from ..torch import ModuleAdapter
+from . import migration
 
 
 class RLModuleAdapter(ModuleAdapter):
     def __init__(self, module: RLModule) -> None:
         super().__init__(cast(Module, module))
         self._rl_module = module
+
+    def translated(self, weights: Checkpoint) -> Checkpoint:
+        return migration.in_layout_of(self, weights)
 
     def get(self, policy_only: bool) -> Checkpoint:
         weights = super().get(policy_only)

@@ -8,11 +8,12 @@ from typing import Mapping
 
 import numpy as np
 
+from ...checkpoint import Checkpoint
 from ...errors import warn
 from ...formats.rllib import settings
 from ...formats.rllib.observation_filter import agent_scopes
 from ...protocols.ray import AgentID, Algorithm, ConnectorPipeline, Learner, MeanStdFilter, Runner, Weights
-from . import filters
+from . import filters, migration
 from .algorithm import AlgorithmAdapter
 from .module import settings_of
 
@@ -25,6 +26,9 @@ class NewStackAdapter(AlgorithmAdapter):
         super().__init__(algorithm, first_answer.get(), policy)
         local_runner = algorithm.env_runner
         self._pipeline = algorithm.env_to_module_connector if local_runner is None else local_runner._env_to_module
+
+    def translated(self, weights: Checkpoint) -> Checkpoint:
+        return migration.in_layout_of(self, weights)
 
     def _get_weights(self) -> Weights:
         # From the learner, as the runners' copies lack what only training needs, such as the critic.

@@ -9,6 +9,10 @@ config, model              what all of these read, and what they build
 
 from __future__ import annotations
 
+from typing import Iterable, NamedTuple
+
+import numpy as np
+
 from ....checkpoint import Checkpoint
 from ....formats.rllib import observation_filter
 from ...description import heads
@@ -18,7 +22,7 @@ from ..hints import Hints
 from ..results import Recognition, Summary
 from . import actions, eager, modules, observations, tf_models, torch_models
 from .config import Config
-from .model import Variables
+from .model import Model, Variables
 
 _UNSUPPORTED = {
     "custom_model": "a custom model",
@@ -29,7 +33,28 @@ _UNSUPPORTED = {
 _EXTRA_LSTM_INPUTS = ("lstm_use_prev_action", "lstm_use_prev_reward", "lstm_use_prev_action_reward")
 
 
+class Reading(NamedTuple):
+    """A model's layers, without what RLlib does before and after them."""
+
+    model: Model
+    variables: Variables
+    statistics: dict[str, np.ndarray]  # of the observation filter
+    config: Config
+
+
 def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
+    model, variables, statistics, config = read_model(weights, hints)
+    observation, preprocessing = observations.describe(model, statistics, variables, config)
+    with_logits = Network(observation, heads.Categorical(), preprocessing + model.shared, model.policy, model.value)
+    network = actions.with_head(with_logits, model, variables, config)
+    return Recognition(network, variables.arrays, tuple(config.assumptions), config.algorithm)
+
+
+def is_of_module(names: Iterable[str]) -> bool:
+    return any(".net.mlp." in name for name in names)
+
+
+def read_model(weights: Checkpoint, hints: Hints) -> Reading:
     config = Config(weights.metadata, hints)
     _check_supported(config)
 
@@ -41,16 +66,12 @@ def recognise(weights: Checkpoint, hints: Hints) -> Recognition:
     read, unused = torch_models.read, torch_models.NOT_FOR_ACTING
     if any(name.endswith("/kernel") for name in saved):
         read, unused = tf_models.read, tf_models.NOT_FOR_ACTING
-    elif any(".net.mlp." in name for name in saved):
+    elif is_of_module(saved):
         read, unused = modules.read, modules.NOT_FOR_ACTING
     variables = Variables(saved, "it is none of RLlib's default models", unused)
     model = read(variables, config)
     variables.check_none_left_over()
-
-    observation, preprocessing = observations.describe(model, statistics, variables, config)
-    with_logits = Network(observation, heads.Categorical(), preprocessing + model.shared, model.policy, model.value)
-    network = actions.with_head(with_logits, model, variables, config)
-    return Recognition(network, variables.arrays, tuple(config.assumptions), config.algorithm)
+    return Reading(model, variables, statistics, config)
 
 
 def summarise(weights: Checkpoint) -> Summary:

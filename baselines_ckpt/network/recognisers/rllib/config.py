@@ -76,6 +76,12 @@ class Config:
             raise _malformed(name)
         return Config({settings.KEY: value}, self.hints)
 
+    def filter_limit(self) -> float | None:
+        """Where the observation filter clips, if it does."""
+        options = self.section("filter")
+        is_unlimited = not options.is_on("clip") or options._settings["clip"] == float("inf")
+        return None if is_unlimited else options.number("clip", 0)
+
     def activation(self, option: str, default: str) -> Layers:
         """The layer that an option such as ``fcnet_activation`` names, or none if it is linear."""
         if option == "fcnet_activation" and not self.is_on("has_config"):

@@ -18,7 +18,7 @@ from .config import Config
 from .model import Model, Variables
 
 _FILTER_EPSILON = 1e-6
-_ATARI_RAM_SHAPE = (128,)
+ATARI_RAM_SHAPE = (128,)
 _FLATTENING = "FlattenObservations"
 # An input's name must differ from the other inputs' and outputs', and be fit for the code that torch generates.
 _INPUT_NAME = re.compile(r"(?!(state|mask|action|value|logits|q|mean|logstd|next_state|self|torch)$)[a-z][a-z0-9_]*")
@@ -80,8 +80,8 @@ def _preprocessing(model_input: Observation, variables: Variables, config: Confi
         if isinstance(space, spaces.Discrete) and space.start and not config.has("connectors"):
             config.assume("you subtract the start of the observation space from each observation, as RLlib did")
         return Observation(one_hot.input_shape, "int64"), (one_hot,)
-    if isinstance(space, spaces.Box) and space.shape == _ATARI_RAM_SHAPE and not config.has("connectors"):
-        half = np.full(_ATARI_RAM_SHAPE, 128.0)  # the old API stack takes any vector of this size for bytes
+    if isinstance(space, spaces.Box) and space.shape == ATARI_RAM_SHAPE and not config.has("connectors"):
+        half = np.full(ATARI_RAM_SHAPE, 128.0)  # the old API stack takes any vector of this size for bytes
         return model_input, (Standardise(variables.keep("atari_ram", mean=half, std=half)),)
     if isinstance(space, spaces.Box) and space.shape == model_input.shape:
         return model_input, ()
@@ -96,7 +96,7 @@ def _are_inputs(space: spaces.Dict, model_input: Observation) -> bool:
     for name, part in space.parts.items():
         if not _INPUT_NAME.fullmatch(name) or keyword.iskeyword(name):
             return False
-        if not isinstance(part, spaces.Box) or len(part.shape) != 1 or part.shape == _ATARI_RAM_SHAPE:
+        if not isinstance(part, spaces.Box) or len(part.shape) != 1 or part.shape == ATARI_RAM_SHAPE:
             return False
     return list(space.parts) == sorted(space.parts) and model_input.shape == spaces.shape(space)
 
@@ -121,8 +121,8 @@ def _filter(
     if not options.is_on("destd", True):
         std = np.ones(shape)
     layers: Layers = (Standardise(variables.keep(observation_filter.SCOPE, mean=mean, std=std)),)
-    if options.is_on("clip"):
-        limit = options.number("clip", 0)
+    limit = config.filter_limit()
+    if limit is not None:
         layers += (Clip(-limit, limit),)
     return layers
 
