@@ -45,6 +45,8 @@ def restore() -> None:
     if not one_element_is_a_number():
         for name in "__complex__", "__float__", "__int__":
             methods[name] = _taking_one_element(getattr(np.ndarray, name))
+    if np.lib.NumpyVersion(np.__version__) >= "2.2.0":  # as in `if numpy_number == []`
+        methods["__bool__"] = _false_if_empty(np.ndarray.__bool__)
     if not methods or sys.implementation.name != "cpython":
         return
 
@@ -58,6 +60,10 @@ def restore() -> None:
             setattr(np.ndarray, name, method)
     finally:
         flags.value |= _IMMUTABLE
+
+
+def _false_if_empty(stock: Callable[[np.ndarray], bool]) -> Callable[[np.ndarray], bool]:
+    return lambda array: array.size != 0 and stock(array)
 
 
 def _taking_one_element(convert: Callable[[np.ndarray], object]) -> Callable[[np.ndarray], object]:

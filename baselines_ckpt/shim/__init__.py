@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from . import acktr_imports, command_line, graphs, learning, models, mpi, old_api
+from . import acktr_imports, command_line, graphs, learning, models, mpi, old_api, old_wrappers
 from .algorithms import ALGORITHMS
 from .graphs import vec_normalize
 from .models import act_pickles, save_and_load, small_batches
@@ -32,6 +32,7 @@ def install() -> None:
     dummy.install()
     mpi.install()
     old_api.install()
+    old_wrappers.install()
     acktr_imports.install()
 
     for algorithm in ALGORITHMS:

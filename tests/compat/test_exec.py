@@ -154,6 +154,7 @@ def test_an_array_of_one_element_is_a_number_and_has_its_old_methods(write, run)
         square.itemset((1, 0), 6)
         assert square.ptp(axis=0).tolist() == [5, 1] and square.newbyteorder()[0, 0] == 256
         assert buffer.tostring() == bytes([2, 0])
+        assert not np.float64(1) == [] and np.ones(1) and not np.zeros(1)
         if not sys.argv[1:]:
             subprocess.check_call([sys.executable, __file__, "child"])
         """,

@@ -146,7 +146,7 @@ def _old_on_images(module, env, steps, seed, **options):
             Policy = functools.partial(Policy, one_dim_bias=True)
         elif package == "ppo2":
             Policy = _DensePolicy
-    return function(Policy, env, seed, total_timesteps=steps, **options)
+    return function(options.pop("policy", Policy), env, seed, total_timesteps=steps, **options)
 
 
 def _old_deepq(env, steps, seed, hiddens, **options):

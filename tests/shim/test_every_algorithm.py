@@ -11,8 +11,8 @@ from baselines_ckpt.compat import gym, tf, v1_mode
 from baselines_ckpt.shim import learning
 
 from ..support import assert_same
-from .models import exists, new_graph
-from .runs import ALGORITHMS, Repeating, bare_env, start
+from .models import HAS_NETWORKS, exists, new_graph
+from .runs import ALGORITHMS, Repeating, bare_env, env_for, start
 
 pytestmark = pytest.mark.filterwarnings("error::baselines_ckpt.CheckpointWarning", "ignore:resuming although save_f")
 
@@ -60,6 +60,20 @@ def test_it_is_stopped_resumed_and_played(tmp_path, monkeypatch, algorithm):
     assumed = algorithm == "her"  # its graph is not traced
     with pytest.warns(baselines_ckpt.CheckpointWarning) if assumed else contextlib.nullcontext():
         assert len(baselines_ckpt.evaluate(finished, env, 1).episodes) == 1
+
+
+@pytest.mark.skipif(HAS_NETWORKS, reason="its networks are tested with the exports")
+def test_a_recurrent_acer_trains_and_plays(tmp_path):
+    from baselines.acer.policies import AcerLstmPolicy
+
+    start("acer", tmp_path / "m", 5, policy=AcerLstmPolicy, replay_ratio=0)
+    assert baselines_ckpt.evaluate(tmp_path / "m", Stacked(bare_env("acer"), 4), 1).step == 5
+
+
+def test_its_monitor_sees_the_episodes():
+    env = env_for("deepq")
+    env.reset()
+    assert [env.step(0)[3].get("episode", {}).get("l") for _ in range(10)] == [None] * 9 + [10]
 
 
 @pytest.mark.skipif(not exists("acktr.acktr_cont"), reason="it went in September 2018")

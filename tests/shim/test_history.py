@@ -44,7 +44,7 @@ def installed():
 @pytest.mark.parametrize(
     "name, algorithms",
     [
-        ("b05be68", "ppo2 or a2c or ddpg"),  # November 2017: a vectorised env has only `step`
+        ("b05be68", "a2c or ddpg or its_monitor"),  # November 2017: a vectorised env has only `step`, a wrapper `_step`
         ("8c2aea2", "ppo2 or deepq or trpo_mpi"),  # August 2018: networks have come, and deepq still uses a Saver
     ],
 )

@@ -10,12 +10,13 @@ import inspect
 import os
 import sys
 from types import ModuleType
-from typing import Any, Callable, Iterator, Sequence, Tuple
+from typing import Any, Callable, Iterator, Sequence, Tuple, cast
 
 from typing_extensions import Protocol
 
 from ... import envs, formats
 from ...errors import CheckpointError
+from ...live.baselines import binding_of
 from ...storage import files
 from ...training import Run, lease, logs, ranks, run
 from ...training.starting import Load
@@ -144,7 +145,20 @@ def _save_and_play(args: argparse.Namespace, model: _Model, env: playing.Env) ->
     if args.save_path is not None and ranks.is_root():
         model.save(os.path.expanduser(args.save_path))
     sys.modules["baselines.logger"].log("Running trained model")
-    playing.play(playing.step_of_master(model), getattr(model, "initial_state", None), env)
+    playing.play(playing.step_of_master(model), getattr(model, "initial_state", None), _stacked_for(model, env))
+
+
+def _stacked_for(model: _Model, env: Any) -> playing.Env:
+    """Until October 2018, acer stacked the frames in its runner."""
+    binding = binding_of(model)
+    inputs = binding.tensors.get("observation") if binding and binding.algorithm == "acer" else None
+    if inputs is not None and len(env.observation_space.shape) == 3:
+        frames = inputs.shape.as_list()[-1] // env.observation_space.shape[-1]
+        if frames > 1:
+            from baselines.common.vec_env.vec_frame_stack import VecFrameStack
+
+            env = VecFrameStack(env, frames)
+    return cast(playing.Env, env)
 
 
 def _check_env(driver: ModuleType, args: argparse.Namespace) -> None:
