@@ -102,6 +102,7 @@ setup(
         "gcs": ["gcsfs>=2023.1"],
         "sb3": ["stable-baselines3>=2", "sb3-contrib>=2"],
         "onnx": ["onnx"],
+        "graphs": [*TENSORFLOW, "onnx", "onnxruntime", "tf2onnx>=1.16"],
         "torch": ["torch"],
         "torchrl": ["torchrl"],
         "rllib": ["ray[rllib]", "torch"],

@@ -15,3 +15,15 @@ def add_hints(parser: argparse.ArgumentParser, env: str = "the policy's env, whi
     parser.add_argument("--obs-shape", metavar="84,84,4", help="of one observation, for a stock save")
     parser.add_argument("--env", metavar="ID", help=env)
     parser.add_argument("--normalize", metavar="FILE", help="VecNormalize's statistics, such as obs_rms.pkl")
+
+
+def add_tensors(parser: argparse.ArgumentParser) -> None:
+    """The flags that tell about a TensorFlow graph, where it leaves a choice."""
+    parser.add_argument("--obs-tensor", metavar="NAME", help="the tensor of a graph that takes the observation")
+    parser.add_argument("--action-tensor", metavar="NAME", help="the one that gives the action, or a score for each")
+    parser.add_argument(
+        "--feed",
+        metavar="NAME=VALUE",
+        action="append",
+        help="another input: a number, true, false, a list, or the tensor that is fed back to it",
+    )

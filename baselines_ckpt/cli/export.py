@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 
 from ..errors import printable
-from ..exporters import read_policy, targets
+from ..exporters import read_any_policy, targets
 from ..network import Hints
-from ..network.policy.operations import Policy
+from ..network.graphs.policy import AnyPolicy
 from ..storage import files
 from . import arguments
 
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("destination", help=_destination_help())
     parser.add_argument("--to", metavar="|".join(targets.KEYS), help="default: by suffix")
     arguments.add_hints(parser)
+    arguments.add_tensors(parser)
     arguments.add_policy(parser)
     parser.add_argument("--force", action="store_true", help="replace the destination if it exists")
 
@@ -28,8 +29,10 @@ def run(args: argparse.Namespace) -> int:
     path = files.expanded(args.destination)
     target = targets.choose(path, args.to)
     target.check_replaceable(path, args.force)  # before the seconds that a back end takes to start
-    hints = Hints.parse(args.activation, args.obs_shape, args.env, args.normalize)
-    policy = read_policy(args.source, hints, args.policy)
+    hints = Hints.parse(
+        args.activation, args.obs_shape, args.env, args.normalize, args.obs_tensor, args.action_tensor, args.feed
+    )
+    policy = read_any_policy(args.source, hints, args.policy)
     for assumption in policy.assumptions:
         print(f"Assuming that {printable(assumption)}")
     target.write(policy, path, overwrite=args.force)
@@ -45,7 +48,7 @@ def _destination_help() -> str:
     return ", ".join(choices)
 
 
-def _signature(policy: Policy) -> str:
+def _signature(policy: AnyPolicy) -> str:
     """For example: obs (float32 [batch, 4]) -> action, logits, value"""
     inputs = []
     for port in policy.inputs:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib.util
 import os
-from typing import TYPE_CHECKING, Sequence
+from typing import TYPE_CHECKING, Mapping, Sequence, TypeVar
 
 from ..checkpoint import Checkpoint, PathLike
 from ..errors import CheckpointError, warn
+from ..formats import tf_graph
 from ..formats.reading import weights_of
 from ..network import recognise
-from ..network.graphs.policy import AnyPolicy
+from ..network.errors import UnusableNetwork
+from ..network.graphs import sources as graph_sources
+from ..network.graphs.policy import AnyPolicy, GraphPolicy
 from ..network.policy.operations import Origin, Policy
 from ..network.recognisers.hints import HasSpaces, Hints
+from ..network.recognisers.recognition import Unrecognised
 from ..run_record import recorded_env
 from ..storage import files
 from . import targets
@@ -23,8 +28,9 @@ if TYPE_CHECKING:
 
     from .onnx_policy import OnnxPolicy
 
-__all__ = ["export", "read_policy", "to_sb3", "to_torch"]
+__all__ = ["export", "read_any_policy", "read_policy", "to_sb3", "to_torch"]
 
+_Policy = TypeVar("_Policy", Policy, GraphPolicy)
 _STATISTICS_FILES = ("obs_rms.pkl", "vec_normalize.pkl", "vecnormalize.pkl")
 
 
@@ -38,6 +44,9 @@ def export(
     env: str | HasSpaces | None = None,
     normalize: PathLike | Checkpoint | None = None,
     policy: str | None = None,
+    obs_tensor: str | None = None,
+    action_tensor: str | None = None,
+    feed: Mapping[str, object] | None = None,
 ) -> str:
     """Write a policy for another library to run, and return the path.
 
@@ -49,11 +58,15 @@ def export(
     Only a stock save needs ``activation`` and ``obs_shape``, and only if they are not Baselines' defaults. ``env``,
     an id or an env, tells the spaces. ``normalize`` is a file of VecNormalize's statistics, and ``policy`` picks one
     of the policies in an RLlib checkpoint. Whatever has to be assumed is issued as a CheckpointWarning.
+
+    A network that is not recognised is exported by its TensorFlow graph. Where that leaves a choice, ``obs_tensor``
+    and ``action_tensor`` name its two ends, and ``feed`` maps each other input to a value, or to the name of the
+    tensor that is fed back to it.
     """
     path = files.expanded(destination)
     target = targets.choose(path, to)
-    recognised = _read_and_warn(source, Hints.parse(activation, obs_shape, env, normalize), policy)
-    target.write(recognised, path, overwrite=True)
+    hints = Hints.parse(activation, obs_shape, env, normalize, obs_tensor, action_tensor, feed)
+    target.write(_read_any_and_warn(source, hints, policy), path, overwrite=True)
     return path
 
 
@@ -125,10 +138,38 @@ def _open_and_warn(save: PathLike | Checkpoint, hints: Hints, policy_id: str | N
 def read_policy(
     source: PathLike | Checkpoint, hints: Hints, policy_id: str | None = None, purpose: str = "export"
 ) -> Policy:
-    """The policy in a save, ready for a back end. The caller tells the user of its ``assumptions``."""
+    """The recognised policy in a save, ready for a back end. The caller tells the user of its ``assumptions``."""
     weights = weights_of(source, policy_id)
-    origin = Origin(weights.path, hints.env_id or recorded_env(weights), weights.step)
-    policy = dataclasses.replace(recognise(weights, hints, purpose), origin=origin)
+    return _in_its_place(recognise(weights, hints, purpose), weights, hints)
+
+
+def read_any_policy(
+    source: PathLike | Checkpoint, hints: Hints, policy_id: str | None = None, purpose: str = "export"
+) -> AnyPolicy:
+    """As ``read_policy``, but a network that is not recognised is taken by its graph."""
+    weights = weights_of(source, policy_id)
+    # What a save's own graph does is known, and what its names suggest is a guess.
+    prefers_graph = graph_sources.holds_graph(weights) and importlib.util.find_spec("tensorflow") is not None
+    if not hints.names_tensors and not prefers_graph and weights.format not in tf_graph.FORMATS:
+        try:
+            return read_policy(weights, hints, purpose=purpose)
+        except Unrecognised:
+            if not graph_sources.has_graph(weights):
+                raise
+    from .graphs import reading
+
+    try:
+        policy = reading.read(weights, hints)
+    except UnusableNetwork as reason:
+        raise CheckpointError(f"cannot {purpose} {weights.path or 'these weights'}: {reason}") from reason.__cause__
+    return _in_its_place(policy, weights, hints)
+
+
+def _in_its_place(policy: _Policy, weights: Checkpoint, hints: Hints) -> _Policy:
+    """With its origin, and a word on any statistics that lie beside its save."""
+    policy = dataclasses.replace(
+        policy, origin=Origin(weights.path, hints.env_id or recorded_env(weights), weights.step)
+    )
     if policy.network.vec_normalize is not None or weights.path is None:
         return policy
     unused = _statistics_beside(weights.path)
@@ -147,6 +188,13 @@ def _statistics_beside(save: str) -> str | None:
             if files.is_file(path):
                 return path
     return None
+
+
+def _read_any_and_warn(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None) -> AnyPolicy:
+    policy = read_any_policy(source, hints, policy_id)
+    for assumption in policy.assumptions:
+        warn(f"assuming that {assumption}")
+    return policy
 
 
 def _read_and_warn(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None) -> Policy:

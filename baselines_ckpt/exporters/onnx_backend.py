@@ -10,7 +10,7 @@ import numpy as np
 from .._version import __version__
 from ..errors import CheckpointError, require
 from ..network.description.heads import Port
-from ..network.graphs.policy import AnyPolicy
+from ..network.graphs.policy import AnyPolicy, GraphPolicy
 from ..network.policy import operations as ops
 from ..network.weight_layouts import to_torch
 from ..storage import atomic
@@ -35,11 +35,16 @@ _OPERATORS = {
 }
 
 
-def write(policy: ops.Policy, path: str, overwrite: bool) -> None:
+def write(policy: AnyPolicy, path: str, overwrite: bool) -> None:
     atomic.write(path, [serialise(policy)], overwrite=overwrite)
 
 
-def serialise(policy: ops.Policy) -> bytes:
+def serialise(policy: AnyPolicy) -> bytes:
+    if isinstance(policy, GraphPolicy):
+        from .graphs import to_onnx
+
+        model = to_onnx.model(policy)
+        return _described(model, policy, to_onnx.trainable(policy, model)).SerializeToString()
     builder = _Builder()
     return _described(builder.model(policy), policy, builder.trainable).SerializeToString()
 

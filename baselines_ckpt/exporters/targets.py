@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from ..errors import CheckpointError
-from ..network.policy.operations import Policy
+from ..network.graphs.policy import AnyPolicy
 from ..storage import atomic
 
 
@@ -22,7 +22,7 @@ class Target(NamedTuple):
     #: The extra of this package that brings the module's libraries.
     extra: str
 
-    def write(self, policy: Policy, path: str, overwrite: bool) -> None:
+    def write(self, policy: AnyPolicy, path: str, overwrite: bool) -> None:
         """Write all or nothing. Without ``overwrite``, refuse a path that exists."""
         self._import().write(policy, path, overwrite)
 

@@ -12,7 +12,7 @@ import os
 
 from ..errors import CheckpointError, NoWeights, abridged, warn
 from ..storage import files
-from . import other_files, registry, rllib
+from . import other_files, registry, rllib, tf_graph
 from .parts import lfs
 from .parts.source import Source
 from .tf_checkpoint import DATA, INDEX, MEMBER, META, state_file, v1
@@ -81,6 +81,8 @@ def _looks_like_a_save(file: str) -> bool:
         return file.endswith(INDEX)
     try:
         source = Source.at(file)
+        if tf_graph.is_frozen(source):  # most often an export of the save beside it
+            return False
         if registry.recognise(source) is None and isinstance(other_files.refusal(source), NoWeights):
             return False
     except OSError:
@@ -125,7 +127,7 @@ def _named_in_folder(folder: str) -> list[str]:
     defaults = _existing(default, default + INDEX) + _with_our_suffixes(default)
     if named:  # among checkpoints, the file has the last word
         defaults = [file for file in defaults if not file.endswith(INDEX)]
-    return named + defaults
+    return named + defaults or _existing(files.join(folder, tf_graph.MODEL_FILE))
 
 
 def _named_by_state_file(path: str) -> list[str]:

@@ -54,5 +54,5 @@ def refusal(source: Source) -> CheckpointError:
             return NoWeights(description)
     return NoWeights(
         "it is in no format that baselines_ckpt reads: pickle, joblib, TensorFlow checkpoint, safetensors, npz, "
-        "torch, RLlib or a zip of stable-baselines"
+        "SavedModel, frozen graph, torch, RLlib or a zip of stable-baselines"
     )

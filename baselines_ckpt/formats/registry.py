@@ -8,7 +8,7 @@ from ..checkpoint import Checkpoint
 from ..errors import require
 from ..storage import atomic
 from ..storage.files import Chunk
-from . import npz, pickles, rllib, safetensors, stable_baselines, stable_baselines3, tf_checkpoint, torch
+from . import npz, pickles, rllib, safetensors, stable_baselines, stable_baselines3, tf_checkpoint, tf_graph, torch
 from .parts.source import Source
 
 #: Takes the path, the weights, a TensorFlow graph if the caller has one, and whether to replace an existing save.
@@ -71,6 +71,8 @@ FORMATS = [
     Format("npz", npz.recognises, npz.read, one_file(npz.encode), (".npz",)),
     Format("stable-baselines3", stable_baselines3.recognises, stable_baselines3.read),
     Format("stable-baselines", stable_baselines.recognises, stable_baselines.read),
+    Format(tf_graph.SAVED_MODEL, tf_graph.is_saved_model, tf_graph.read_saved_model),
+    Format(tf_graph.FROZEN, tf_graph.is_frozen, tf_graph.read_frozen),
     Format("joblib", pickles.recognises, pickles.read, one_file(pickles.encode), (".joblib",)),
 ]
 BY_NAME = {format.name: format for format in FORMATS}

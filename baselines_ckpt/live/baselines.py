@@ -13,7 +13,7 @@ from ..network.roles import NORMALISATION, OPTIMIZER, original_of, role
 from ..network.tracing import tracer
 from ..protocols.baselines import Env
 from ..protocols.tensorflow import Session, Tensor, Variable
-from . import normalisation
+from . import acting_graph, normalisation
 from .adapter import Adapter
 from .matching import Slot
 from .tensorflow import Variables, global_variables, variables_behind
@@ -92,6 +92,10 @@ class Binding:
         if "network" not in self.metadata:
             action_space = getattr(self.env, "action_space", None)
             self.metadata["network"] = tracer.describe(self.tensors, action_space, self.normaliser)
+            if "custom" in self.metadata["network"]:
+                self.metadata.update(
+                    acting_graph.entry(self.tensors, self.metadata["network"], self.env, self.algorithm)
+                )
         return self.metadata
 
 

@@ -4,6 +4,7 @@ description/       a Network, which names its variables and holds no weights, an
 policy/            a description joined to its weights: the Policy that back ends translate
 tracing/           a description from a TensorFlow graph
 recognisers/       a description from a save, and from what its owner knows
+graphs/            a policy that none of them describes, as the TensorFlow graph that it is
 torch_state_dict   the way back from the weights of an exported torch module
 roles              what a variable is for, by its name
 """

@@ -1,17 +1,13 @@
 """From a running model, through a real save, to onnxruntime."""
 
-import runpy
-
-import numpy as np
 import pytest
 
 pytest.importorskip("tensorflow")
 pytest.importorskip("onnxruntime")
 
 import baselines_ckpt
-from baselines_ckpt import CheckpointError
 from baselines_ckpt.compat import tf, v1_mode
-from tests.support import CHECKOUT, FORMATS, ROOT
+from tests.support import CHECKOUT, FORMATS
 
 from . import record, records, runners
 
@@ -58,18 +54,11 @@ def test_our_saves_need_no_options(format, policy_only, tmp_path):
     records.assert_close(found, answers["outputs"])
 
 
-def test_a_custom_network_is_refused_and_goes_through_tf2onnx(tmp_path):
-    model, answers = ppo2(tf.sin)
-    path = baselines_ckpt.save(model, tmp_path / "custom.ckpt")
-    with pytest.raises(CheckpointError, match=r"the operation Sin.*tf2onnx"):
-        baselines_ckpt.export(path, tmp_path / "custom.onnx")
-
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_custom_network_is_exported_by_the_graph_in_its_save(format, tmp_path):
     pytest.importorskip("tf2onnx")
-    # The folder's newest checkpoint is another one, which must not be taken instead.
-    weights = baselines_ckpt.capture(model)
-    baselines_ckpt.load(model, weights.replace({name: np.zeros_like(array) for name, array in weights.items()}))
-    baselines_ckpt.save(model, tmp_path / "later.ckpt")
-    runpy.run_path(str(ROOT / "examples" / "custom_network_to_onnx.py"))["main"](path, str(tmp_path / "custom.onnx"))
-    found = runners.onnx_file(tmp_path / "custom.onnx")(obs=records.observations(**answers["inputs"])[0, :2])
-    expected = {"head": answers["outputs"]["logits"][0][:2], "value": answers["outputs"]["value"][0][:2]}
-    records.assert_close(found, expected)
+    model, answers = ppo2(tf.sin)
+    path = baselines_ckpt.save(model, tmp_path / "custom", format)
+    found = records.play(runners.onnx(path, tmp_path), answers["inputs"])
+    del found["action"]
+    records.assert_close(found, answers["outputs"])

@@ -59,10 +59,14 @@ def test_without_tensorflow_the_guess_stands_and_says_what_would_settle_it(sessi
     assert "installing TensorFlow" in assumptions[-1]
 
 
-def test_a_graph_that_contradicts_its_names_is_refused(session, tmp_path):
-    record.policy("mlp", activation=tf.sin)
-    with pytest.raises(CheckpointError, match=r"operation Sin.*its \.meta with tf2onnx"):
-        read_policy(stock_save(session, tmp_path), Hints())
+def test_a_graph_that_contradicts_its_names_is_followed(session, tmp_path):
+    answers = record.policy("mlp", activation=tf.sin)
+    path = stock_save(session, tmp_path)
+    with pytest.raises(CheckpointError, match="operation Sin"):
+        read_policy(path, Hints())
+    pytest.importorskip("tf2onnx")
+    del answers["outputs"]["value"]  # nothing in the graph says which output that is
+    records.check(runners.onnx(path, tmp_path), answers)
 
 
 def test_a_policy_under_names_of_the_users_own(session, tmp_path):

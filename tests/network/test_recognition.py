@@ -88,7 +88,11 @@ def test_shapes_as_people_type_them(typed):
 @pytest.mark.parametrize(
     ("weights", "options", "message"),
     [
-        (lambda: stock("ppo2", **{"ppo2_model/pi/gate/w": [3, 3]}), {}, "left over: ppo2_model/pi/gate/w; .*tf2onnx"),
+        (
+            lambda: stock("ppo2", **{"ppo2_model/pi/gate/w": [3, 3]}),
+            {},
+            "left over: ppo2_model/pi/gate/w; .*save it with baselines_ckpt",
+        ),
         (lambda: stock("ppo2", **{"ppo2_model/pi/mlp_fc1/b": None}), {}, "left over: ppo2_model/pi/mlp_fc1/w;"),
         (lambda: stock("ppo2", **{"ppo2_model/pi/mlp_fc3/w": [64, 64]}), {}, "left over: ppo2_model/pi/mlp_fc3/w;"),
         (lambda: stock("ppo2", **{f"ppo2_model/pi/LayerNorm/{v}": [64] for v in ("gamma", "beta")}), {}, "LayerNorm"),
@@ -107,7 +111,7 @@ def test_shapes_as_people_type_them(typed):
         (lambda: stock("ppo2"), {"obs_shape": "5,-1"}, "like 84,84,4"),
         (lambda: ours("ppo2"), {"activation": "relu"}, "leave --activation out"),
         (lambda: ours("ppo2"), {"obs_shape": [5, 1]}, "leave --obs-shape out"),
-        (lambda: ours("ppo2", custom="the operation Sin"), {}, "has the operation Sin; .*tf2onnx"),
+        (lambda: ours("ppo2", custom="the operation Sin"), {}, "has the operation Sin; .*save it with baselines_ckpt"),
         (lambda: ours("ppo2", vec_normalize={"clip": 10, "epsilon": 0}), {}, "lacks ob_rms/mean"),
         (lambda: ours("ppo2", policy=[["attention"]]), {}, "this release has no 'attention' layer"),
         (lambda: ours("ppo2", head="beta"), {}, "this release has no 'beta' head"),

@@ -296,7 +296,9 @@ def test_a_policy_acts_the_same_without_what_only_training_needs(name, tmp_path)
 
 def test_a_variable_without_a_place_is_refused(tmp_path):
     weights = baselines_ckpt.read(saved("a2c", tmp_path))
-    with pytest.raises(CheckpointError, match=r"a stock policy: these variables are left over: model/gain;.*tf2onnx"):
+    with pytest.raises(
+        CheckpointError, match=r"a stock policy: these variables are left over: model/gain;.*export that checkpoint"
+    ):
         recognise(weights.replace({**weights, "model/gain": np.ones(5)}), Hints())
 
 

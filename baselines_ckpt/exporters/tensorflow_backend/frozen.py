@@ -6,18 +6,17 @@ import os
 from typing import TYPE_CHECKING
 
 from ...errors import CheckpointError
-from ...network.policy.operations import Policy
+from ...formats.tf_graph import MODEL_FILE
+from ...network.graphs.policy import AnyPolicy, GraphPolicy
 from ...storage import atomic
+from ..graphs import to_tensorflow
 from .graph import PolicyGraph, placeholders, tensorflow
 
 if TYPE_CHECKING:
     from tensorflow.compat.v1 import MetaGraphDef
 
-#: What the graph is called in the folder of a SavedModel.
-MODEL_FILE = "saved_model.pb"
 
-
-def write(policy: Policy, path: str, overwrite: bool) -> None:
+def write(policy: AnyPolicy, path: str, overwrite: bool) -> None:
     if os.path.basename(path) == MODEL_FILE:
         raise CheckpointError(
             f"TensorFlow would take {path} for a SavedModel; name its folder and add --to savedmodel, "
@@ -26,15 +25,21 @@ def write(policy: Policy, path: str, overwrite: bool) -> None:
     atomic.write(path, [frozen(policy).graph_def.SerializeToString()], overwrite=overwrite)
 
 
-def frozen(policy: Policy) -> MetaGraphDef:
+def frozen(policy: AnyPolicy) -> MetaGraphDef:
     """The graph, tagged for serving and with its signature."""
     tf = tensorflow()
     with tf.Graph().as_default():
-        inputs = placeholders(policy.inputs)
-        outputs = PolicyGraph().outputs(policy, inputs)
+        if isinstance(policy, GraphPolicy):
+            inputs, outputs = to_tensorflow.ends(policy)
+        else:
+            inputs = placeholders(policy.inputs)
+            outputs = PolicyGraph().outputs(policy, inputs)
         signature = tf.saved_model.predict_signature_def(inputs, outputs)
         # Without default attributes, older versions of TensorFlow can import it too.
         meta = tf.train.export_meta_graph(strip_default_attrs=True)
+    if isinstance(policy, GraphPolicy):
+        meta.ClearField("collection_def")  # of the loop over rows
+        to_tensorflow.check(policy, meta.graph_def)
     meta.meta_info_def.tags.append(tf.saved_model.SERVING)
     meta.signature_def[tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY].CopyFrom(signature)
     return meta

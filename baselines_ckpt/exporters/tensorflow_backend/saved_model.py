@@ -7,15 +7,16 @@ import os
 import shutil
 
 from ...errors import CheckpointError
-from ...network.policy.operations import Policy
+from ...formats.tf_graph import MODEL_FILE
+from ...network.graphs.policy import AnyPolicy
 from ...storage import atomic, files
-from .frozen import MODEL_FILE, frozen
+from .frozen import frozen
 
 #: What else TensorFlow and Keras put into a SavedModel. It would not match a new model file.
 _OTHER_MEMBERS = ("saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb", "variables", "assets")
 
 
-def write(policy: Policy, path: str, overwrite: bool) -> None:
+def write(policy: AnyPolicy, path: str, overwrite: bool) -> None:
     check_replaceable(path, overwrite)
     meta = frozen(policy)
     from tensorflow.core.protobuf.saved_model_pb2 import SavedModel

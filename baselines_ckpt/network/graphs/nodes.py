@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, Iterator
 
+import numpy as np
+
 from ...errors import require
 from ..errors import UnusableNetwork
 
@@ -15,6 +17,10 @@ Nodes = Dict[str, "NodeDef"]
 
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 PLACEHOLDERS = ("Placeholder", "PlaceholderWithDefault")
+ADDITIONS = ("Add", "AddV2")
+#: These pass on the values of their first operand.
+RESHAPES = ("Identity", "StopGradient", "Reshape", "Squeeze", "ExpandDims", "Cast")
+_BLIND_TO_VALUES = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
 
 
 def tensorflow() -> Any:
@@ -27,6 +33,10 @@ def node_name(tensor: str) -> str:
 
 def full_name(tensor: str) -> str:
     return tensor if ":" in tensor else tensor + ":0"
+
+
+def output_index(tensor: str) -> int:
+    return int(tensor.partition(":")[2] or 0)
 
 
 def operands(node: NodeDef) -> list[str]:
@@ -76,6 +86,11 @@ def graph_def(nodes: Nodes, source: GraphDef) -> GraphDef:
     return result
 
 
+def stand_in_name(node: str, op: str, index: int) -> str:
+    """That of the placeholder for a tensor that is fed."""
+    return node if op in PLACEHOLDERS else f"{node}/fed_{index}"
+
+
 def placeholder(name: str, dtype: Any, shape: Any) -> NodeDef:
     tf = tensorflow()
     node = tf.NodeDef(name=name, op="Placeholder")
@@ -87,3 +102,69 @@ def placeholder(name: str, dtype: Any, shape: Any) -> NodeDef:
 def rewire(node: NodeDef, others: dict[str, str]) -> None:
     """Let the node read other tensors, which are given by the full names of those that they replace."""
     node.input[:] = [others.get(full_name(tensor), tensor) for tensor in node.input]
+
+
+def named(nodes: Nodes, *ops: str) -> list[str]:
+    return [name for name, node in nodes.items() if node.op in ops]
+
+
+def readers(nodes: Nodes) -> dict[str, list[str]]:
+    """For each node, those that use its values, and not only its shape."""
+    found: dict[str, list[str]] = {name: [] for name in nodes}
+    for name, node in nodes.items():
+        if node.op not in _BLIND_TO_VALUES:
+            for tensor in operands(node):
+                found.setdefault(node_name(tensor), []).append(name)
+    return found
+
+
+def after(nodes: Nodes, names: Iterable[str]) -> set[str]:
+    """These nodes, and all whose values depend on theirs."""
+    return reachable(names, readers(nodes).__getitem__)
+
+
+def origin(nodes: Nodes, tensor: str, through: Iterable[str] = RESHAPES) -> NodeDef:
+    """The first node behind a tensor that is of another kind than these."""
+    node = nodes[node_name(tensor)]
+    for _ in nodes:  # a stranger's graph may go round in a circle
+        if node.op not in through:
+            break
+        node = nodes[node_name(node.input[0])]
+    return node
+
+
+def stated_shape(node: NodeDef, index: int = 0) -> list[int | None] | None:
+    """That of one of its outputs, if the node tells it. Old placeholders tell it only in ``_output_shapes``."""
+    if "_output_shapes" in node.attr and index < len(node.attr["_output_shapes"].list.shape):
+        shape = node.attr["_output_shapes"].list.shape[index]
+    elif node.op in PLACEHOLDERS and "shape" in node.attr:
+        shape = node.attr["shape"].shape
+    else:
+        return None
+    return None if shape.unknown_rank else [None if axis.size < 0 else axis.size for axis in shape.dim]
+
+
+def stated_dtype(node: NodeDef, index: int = 0) -> np.dtype:
+    for key in ("output_types", "component_types", "Tout", "dtypes", "DstT", "dtype", "T"):
+        if key in node.attr:
+            listed = node.attr[key].list.type
+            return np.dtype(tensorflow().as_dtype(listed[index] if listed else node.attr[key].type).as_numpy_dtype)
+    raise UnusableNetwork(f"its graph does not tell the type of {node.name}")
+
+
+def new(name: str, op: str, inputs: Iterable[str], **types: int) -> NodeDef:
+    node = tensorflow().NodeDef(name=name, op=op, input=inputs)
+    for key, dtype in types.items():
+        node.attr[key].type = dtype
+    return node
+
+
+def constant(name: str, value: np.ndarray) -> NodeDef:
+    tensor = tensorflow().make_tensor_proto(value)
+    node = new(name, "Const", [], dtype=tensor.dtype)
+    node.attr["value"].tensor.CopyFrom(tensor)
+    return node
+
+
+def copied(node: NodeDef) -> NodeDef:
+    return tensorflow().NodeDef.FromString(node.SerializeToString())

@@ -63,7 +63,7 @@ def _cut(graph: Any, acting: Acting) -> tuple[GraphDef, Acting]:
     stand_ins = {}
     for name in acting.fed:
         tensor = graph.get_tensor_by_name(nodes.full_name(name))
-        own = tensor.op.name if tensor.op.type in nodes.PLACEHOLDERS else f"{tensor.op.name}/fed_{tensor.value_index}"
+        own = nodes.stand_in_name(tensor.op.name, tensor.op.type, tensor.value_index)
         found[own] = nodes.placeholder(own, tensor.dtype, tensor.shape)
         stand_ins[name] = stand_ins[tensor.name] = own + ":0"
 
@@ -81,8 +81,7 @@ def _cut(graph: Any, acting: Acting) -> tuple[GraphDef, Acting]:
 
 def _portable(operation: Any) -> NodeDef:
     """Without default attributes, older versions of TensorFlow can import it too."""
-    node = nodes.tensorflow().NodeDef()
-    node.CopyFrom(operation.node_def)
+    node = nodes.copied(operation.node_def)
     node.ClearField("device")
     defaults = {attribute.name: attribute.default_value for attribute in operation.op_def.attr}
     for name in list(node.attr):

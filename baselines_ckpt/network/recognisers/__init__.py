@@ -66,8 +66,7 @@ FAMILIES = [
     Family(
         "stable_baselines",
         lambda weights: "stable_baselines" in weights.metadata,
-        "load it with stable-baselines, freeze model.sess with tf.graph_util.convert_variables_to_constants, "
-        "and give the result to tf2onnx.convert.from_graph_def",
+        "load it with stable-baselines, save model.sess with tf.train.Saver, and export that checkpoint",
     ),
     Family("her", lambda weights: _has_name(weights, HER_NAME) if weights.named else weights.algorithm == "her"),
     Family("torch_module", lambda weights: "torch_module" in weights.metadata or _has_name(weights, r".*\.weight")),

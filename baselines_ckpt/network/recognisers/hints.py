@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
+import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Mapping, NamedTuple, Sequence
 
 import numpy as np
@@ -45,6 +47,14 @@ class Hints:
     action_space: spaces.Space | None = None
     statistics: Statistics | None = None
     env_id: str | None = None
+    # These three are about a graph. A feed that is text names the tensor that is fed back.
+    obs_tensor: str | None = None
+    action_tensor: str | None = None
+    feeds: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def names_tensors(self) -> bool:
+        return bool(self.obs_tensor or self.action_tensor or self.feeds)
 
     @classmethod
     def parse(
@@ -53,19 +63,33 @@ class Hints:
         obs_shape: Sequence[int] | str | None = None,
         env: str | HasSpaces | None = None,
         normalize: PathLike | Checkpoint | None = None,
+        obs_tensor: str | None = None,
+        action_tensor: str | None = None,
+        feed: Mapping[str, object] | Sequence[str] | None = None,
     ) -> Hints:
         """Check the arguments of a public function or the flags of a command."""
         if activation is not None and (not isinstance(activation, str) or activation not in ACTIVATIONS):
             raise CheckpointError(f"there is no activation {activation!r}; choose from {', '.join(ACTIVATIONS)}")
         shape = None if obs_shape is None else _parse_shape(obs_shape)
         statistics = None if normalize is None else _read_statistics(normalize)
+        for tensor in (obs_tensor, action_tensor):
+            if tensor is not None and not (isinstance(tensor, str) and tensor):
+                raise CheckpointError(f"{tensor!r} is not the name of a tensor; write it like pi/Softmax:0")
+        hints = cls(
+            activation,
+            shape,
+            statistics=statistics,
+            obs_tensor=obs_tensor,
+            action_tensor=action_tensor,
+            feeds=_parse_feeds(feed or {}),
+        )
         if env is None:
-            return cls(activation, shape, statistics=statistics)
+            return hints
         from ... import envs
 
         observation_space, action_space = map(spaces.describe, envs.spaces_of(env))
         env_id = env if isinstance(env, str) else getattr(getattr(env, "spec", None), "id", None)
-        return cls(activation, shape, observation_space, action_space, statistics, env_id=env_id)
+        return dataclasses.replace(hints, observation_space=observation_space, action_space=action_space, env_id=env_id)
 
     def check(self, policy: Policy) -> None:
         """Refuse a hint that the recognised network contradicts, so that none is ignored in silence."""
@@ -88,6 +112,24 @@ def _read_statistics(source: PathLike | Checkpoint) -> Statistics:
             "a vec_normalize.pkl, or a save that has ob_rms/mean and ob_rms/std"
         )
     return Statistics({name: arrays[name] for name in names}, settings)
+
+
+def _parse_feeds(feed: Mapping[str, object] | Sequence[str]) -> dict[str, object]:
+    """From a mapping, or from texts such as keep_prob=1, training=false, goal=[0,1] and state_in=rnn/state_out."""
+    if isinstance(feed, Mapping):
+        return {
+            str(name): value if isinstance(value, str) else np.asarray(value).tolist() for name, value in feed.items()
+        }
+    feeds: dict[str, object] = {}
+    for text in [feed] if isinstance(feed, str) else feed:
+        name, _, value = str(text).partition("=")
+        if not name or not value:
+            raise CheckpointError(f"{text!r} is no feed; write it like keep_prob=1")
+        try:
+            feeds[name] = json.loads(value.lower())
+        except ValueError:
+            feeds[name] = value
+    return feeds
 
 
 def _parse_shape(shape: Sequence[int] | str) -> tuple[int, ...]:

@@ -13,25 +13,23 @@ from ..errors import SAVE_IT_AGAIN, UnknownNetwork, UnusableNetwork
 from ..policy import env_check
 from ..policy.assembly import assemble
 from ..policy.operations import Policy
-from ..tracing import meta_graph
 from . import FAMILIES, summarise
 from .hints import Hints
 from .hyperparameters import recorded_hyperparameters
 from .results import Recognition
 
-_USE_TF2ONNX = (
-    "convert its .meta with tf2onnx: "
-    "python -m tf2onnx.convert --checkpoint SAVE.meta --inputs TENSOR --outputs TENSOR --output policy.onnx"
-)
+
+class Unrecognised(CheckpointError):
+    """The save holds no network that is known layer by layer. Its graph may still serve."""
 
 
 def recognise(weights: Checkpoint, hints: Hints, purpose: str = "export") -> Policy:
     """The save's network joined to its weights, or a CheckpointError that says why it cannot serve the purpose."""
     try:
-        recognition = _completed(_ask_families(weights, hints), hints)
+        recognition = completed(_ask_families(weights, hints), hints)
         policy = _assemble(recognition)
     except UnusableNetwork as reason:
-        raise CheckpointError(f"cannot {purpose} {weights.path or 'these weights'}: {reason}") from None
+        raise Unrecognised(f"cannot {purpose} {weights.path or 'these weights'}: {reason}") from None
     hints.check(policy)
     env_check.check(policy, hints.observation_space, hints.action_space)
     algorithm = recognition.algorithm or summarise(weights).algorithm
@@ -50,7 +48,7 @@ def _ask_families(weights: Checkpoint, hints: Hints) -> Recognition:
         try:
             recognition = family.load().recognise(weights, hints) if family.claims(weights) else None
         except UnknownNetwork as reason:
-            raise UnusableNetwork(f"{reason}; {family.remedy or _remedy_for_baselines(weights)}") from None
+            raise UnusableNetwork(f"{reason}; {family.remedy or SAVE_IT_AGAIN}") from None
         if recognition is not None:
             return recognition
     shapes = abridged([str(list(array.shape)) for array in weights.values()], 8)
@@ -60,16 +58,7 @@ def _ask_families(weights: Checkpoint, hints: Hints) -> Recognition:
     )
 
 
-def _remedy_for_baselines(weights: Checkpoint) -> str:
-    """What to do with a network of the user's own. Only a ckpt has the graph that tf2onnx needs."""
-    if meta_graph.beside(weights) is not None:
-        return _USE_TF2ONNX
-    if "network" in weights.metadata:
-        return f'load it into its model, save that with format="ckpt", and {_USE_TF2ONNX}'
-    return f'{SAVE_IT_AGAIN}; with format="ckpt", tf2onnx can convert even one that export cannot'
-
-
-def _completed(recognition: Recognition, hints: Hints) -> Recognition:
+def completed(recognition: Recognition, hints: Hints) -> Recognition:
     """Fill the gaps that an env leaves in a save of any family, from the hints or else with defaults."""
     network, arrays, assumptions = recognition.network, recognition.arrays, list(recognition.assumptions)
     statistics = hints.statistics
