@@ -32,13 +32,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--video", metavar="FILE", help="film the first episode of the best save, as .mp4 or .gif")
     parser.add_argument("--plot", metavar="FILE", help="draw the return against the step, as .png, .svg or .pdf")
     arguments.add_hints(parser, env="an env's id, or module:Id (default: the one that the save records)")
+    arguments.add_tensors(parser)
     arguments.add_policy(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     # There is always a seed, so that all saves meet the same starts and any result can be repeated.
     seed = random.randrange(1_000_000) if args.seed is None else args.seed
-    hints = Hints.parse(args.activation, args.obs_shape, normalize=args.normalize)
+    hints = Hints.parse(
+        args.activation, args.obs_shape, None, args.normalize, args.obs_tensor, args.action_tensor, args.feed
+    )
     settings = Settings(args.env, args.episodes, seed, args.sample, args.max_steps, hints)
     args.saves = [files.expanded(save) for save in args.saves]
     if args.video is not None:

@@ -78,6 +78,9 @@ def to_torch(
     env: str | HasSpaces | None = None,
     normalize: PathLike | Checkpoint | None = None,
     policy: str | None = None,
+    obs_tensor: str | None = None,
+    action_tensor: str | None = None,
+    feed: Mapping[str, object] | None = None,
     torchrl: bool = False,
     actor_critic: bool = False,
 ) -> torch.nn.Module:
@@ -89,7 +92,8 @@ def to_torch(
     """
     from . import sources, torch_backend, torch_onnx
 
-    found = _open_and_warn(source, Hints.parse(activation, obs_shape, env, normalize), policy)
+    hints = Hints.parse(activation, obs_shape, env, normalize, obs_tensor, action_tensor, feed)
+    found = _open_and_warn(source, hints, policy)
     if not isinstance(found, Policy):
         if actor_critic:
             raise CheckpointError("only a recognised network splits into an actor and a critic; pass torchrl=True")
@@ -107,6 +111,9 @@ def to_sb3(
     obs_shape: Sequence[int] | None = None,
     normalize: PathLike | Checkpoint | None = None,
     policy: str | None = None,
+    obs_tensor: str | None = None,
+    action_tensor: str | None = None,
+    feed: Mapping[str, object] | None = None,
     **hyperparameters: object,
 ) -> BaseAlgorithm:
     """The policy as a model of Stable-Baselines3: a PPO, A2C, RecurrentPPO, DQN, DDPG, TD3 or SAC.
@@ -122,8 +129,8 @@ def to_sb3(
     from .sb3.envs import vectorised
 
     vec_env = vectorised(env)
-    found = _open_and_warn(save, Hints.parse(activation, obs_shape, vec_env, normalize), policy)
-    return sb3.model(found, vec_env, hyperparameters)
+    hints = Hints.parse(activation, obs_shape, vec_env, normalize, obs_tensor, action_tensor, feed)
+    return sb3.model(_open_and_warn(save, hints, policy), vec_env, hyperparameters)
 
 
 def _open_and_warn(save: PathLike | Checkpoint, hints: Hints, policy_id: str | None) -> AnyPolicy | OnnxPolicy:
@@ -192,13 +199,6 @@ def _statistics_beside(save: str) -> str | None:
 
 def _read_any_and_warn(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None) -> AnyPolicy:
     policy = read_any_policy(source, hints, policy_id)
-    for assumption in policy.assumptions:
-        warn(f"assuming that {assumption}")
-    return policy
-
-
-def _read_and_warn(source: PathLike | Checkpoint, hints: Hints, policy_id: str | None) -> Policy:
-    policy = read_policy(source, hints, policy_id)
     for assumption in policy.assumptions:
         warn(f"assuming that {assumption}")
     return policy

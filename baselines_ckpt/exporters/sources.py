@@ -11,7 +11,7 @@ from ..formats.reading import weights_of
 from ..network import Hints
 from ..network.graphs.policy import AnyPolicy
 from ..storage import files, ray_paths
-from . import onnx_backend, onnx_fit, onnx_policy, read_policy
+from . import onnx_backend, onnx_fit, onnx_policy, read_any_policy
 from .onnx_policy import OnnxPolicy
 
 Source = Union[Checkpoint, OnnxPolicy]
@@ -37,7 +37,7 @@ def policy_in(source: Source, hints: Hints, purpose: str = "export") -> AnyPolic
     if isinstance(source, OnnxPolicy):
         onnx_fit.check(source, hints)
         return source
-    return read_policy(source, hints, purpose=purpose)
+    return read_any_policy(source, hints, purpose=purpose)
 
 
 def as_onnx(source: Source, hints: Hints) -> OnnxPolicy:
@@ -48,6 +48,6 @@ def converted(policy: AnyPolicy | OnnxPolicy) -> OnnxPolicy:
     if isinstance(policy, OnnxPolicy):
         return policy
     require("onnx", extra="evaluate", purpose="running a policy")
-    model = OnnxPolicy(onnx_backend.serialise(policy), policy.origin.path)  # type: ignore[arg-type]
+    model = OnnxPolicy(onnx_backend.serialise(policy), policy.origin.path)
     model.assumptions = policy.assumptions  # with the folders that an export leaves out
     return model

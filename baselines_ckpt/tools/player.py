@@ -27,6 +27,9 @@ def load_policy(
     env: str | HasSpaces | None = None,
     normalize: PathLike | Checkpoint | None = None,
     policy: str | None = None,
+    obs_tensor: str | None = None,
+    action_tensor: str | None = None,
+    feed: Mapping[str, object] | None = None,
     seed: int | None = None,
 ) -> Player:
     """The policy in a save, an exported ``.onnx`` file or a running model, ready to act.
@@ -35,7 +38,7 @@ def load_policy(
 
     ``seed`` repeats the actions that it draws. The other keywords are those of ``export``.
     """
-    hints = Hints.parse(activation, obs_shape, env, normalize)
+    hints = Hints.parse(activation, obs_shape, env, normalize, obs_tensor, action_tensor, feed)
     model = sources.as_onnx(sources.opened(save, policy), hints)
     for assumption in model.assumptions:
         warn(f"assuming that {assumption}")

@@ -8,7 +8,7 @@ results, video, plot          what comes of it
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from ...checkpoint import Checkpoint, PathLike
 from ...exporters import sources
@@ -35,6 +35,9 @@ def evaluate(
     policy: str | None = None,
     activation: str | None = None,
     obs_shape: Sequence[int] | None = None,
+    obs_tensor: str | None = None,
+    action_tensor: str | None = None,
+    feed: Mapping[str, object] | None = None,
 ) -> Evaluation:
     """Play a policy for some episodes. The result has their ``returns``, ``mean`` and ``std``.
 
@@ -43,9 +46,9 @@ def evaluate(
     ``save`` may also be an exported ``.onnx`` file or a running model. ``env`` is an id, an env of gym or Gymnasium or
     a function that makes one, and by default the env that the save records. Actions are the likeliest, unless
     ``sample`` draws them. ``max_steps`` bounds each episode, and ``video`` is a file for the first.
-    The last four arguments are those of ``export``. Whatever has to be assumed is issued as a CheckpointWarning.
+    From ``normalize`` on, the keywords are those of ``export``. Each assumption is issued as a CheckpointWarning.
     """
-    hints = Hints.parse(activation, obs_shape, normalize=normalize)
+    hints = Hints.parse(activation, obs_shape, None, normalize, obs_tensor, action_tensor, feed)
     settings = Settings(env, episodes, seed, sample, max_steps, hints)
     video_path = None if video is None else files.expanded(video)
     if video_path is not None:
