@@ -63,8 +63,7 @@ def write(
     checkpoint = weights if isinstance(weights, Checkpoint) else Checkpoint(weights)
     if background:
         return store_later(target, lambda buffer: frozen(checkpoint, buffer))
-    store(target, checkpoint)
-    return target.path
+    return store(target, checkpoint)
 
 
 def known_format(format: str | None, origin: str = "") -> str | None:
@@ -149,7 +148,7 @@ def check_writable(target: Destination) -> None:
     format.require_extra()
 
 
-def store(target: Destination, weights: Checkpoint, meta_graph: bytes | None = None, overwrite: bool = True) -> None:
+def store(target: Destination, weights: Checkpoint, meta_graph: bytes | None = None, overwrite: bool = True) -> str:
     write_format = registry.BY_NAME[target.format].write
     if write_format is None:
         raise CheckpointError(f"{target.format} files are only read; choose from {', '.join(WRITABLE)}")
@@ -159,6 +158,7 @@ def store(target: Destination, weights: Checkpoint, meta_graph: bytes | None = N
         Checkpoint(weights)  # reading drops one more ":0", and this raises if two names would then clash
     wait_for(target.path)
     write_format(target.path, weights, meta_graph, overwrite)
+    return target.path
 
 
 def store_later(
@@ -172,8 +172,7 @@ def store_later(
         weights = copy(buffer)
 
         def store_at(path: str) -> str:
-            store(target._replace(path=path), weights, meta_graph)
-            return path
+            return store(target._replace(path=path), weights, meta_graph)
 
         def store_or_keep() -> str:
             with rescue.kept_on_failure(anchored, store_at):

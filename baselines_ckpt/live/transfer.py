@@ -5,7 +5,7 @@ from __future__ import annotations
 from concurrent.futures import Future
 from typing import Any, Mapping, Sequence, overload
 
-from typing_extensions import Literal, Protocol, runtime_checkable
+from typing_extensions import Literal
 
 from .. import formats, live
 from ..checkpoint import Checkpoint, PathLike
@@ -13,13 +13,6 @@ from ..errors import CheckpointError, warn
 from ..storage import files, rescue
 from ..storage.background import Buffer
 from . import matching, network_check, torch_saves
-
-
-@runtime_checkable
-class _Lender(Protocol):
-    """An adapter that can give the weights in the model's own memory."""
-
-    def peek(self, policy_only: bool) -> Checkpoint: ...
 
 
 def capture(model: object, *, policy: str | None = None, policy_only: bool = False) -> Checkpoint:
@@ -84,9 +77,7 @@ def save(
     path = files.expanded(path)
 
     def save_to(place: str) -> str:
-        destination = formats.destination(place, format, adapter.default_format)
-        store(adapter, destination, policy_only, metadata)
-        return destination.path
+        return store(adapter, formats.destination(place, format, adapter.default_format), policy_only, metadata)
 
     with rescue.kept_on_failure(path, save_to):
         if not background:
@@ -100,7 +91,7 @@ def frozen(
     adapter: live.Adapter, policy_only: bool, buffer: Buffer, metadata: Mapping[str, Any] | None = None
 ) -> Checkpoint:
     """The weights of this moment, for a background save. They are copied once, by the adapter or into the buffer."""
-    lent = adapter.peek(policy_only) if isinstance(adapter, _Lender) else None
+    lent = adapter.peek(policy_only)
     weights = lent or _weights(adapter, policy_only)
     weights.metadata.update(metadata or {})
     return formats.frozen(weights, buffer if lent else None)
@@ -111,12 +102,12 @@ def store(
     destination: formats.Destination,
     policy_only: bool = False,
     metadata: Mapping[str, Any] | None = None,
-) -> None:
+) -> str:
     """The part of ``save`` that follows the choice of the adapter, the format and the path."""
     weights = _weights(adapter, policy_only)
     weights.metadata.update(metadata or {})
     meta_graph = adapter.meta_graph(policy_only) if destination.format == "ckpt" else None
-    formats.store(destination, weights, meta_graph)
+    return formats.store(destination, weights, meta_graph)
 
 
 def load(

@@ -39,7 +39,7 @@ _totals_reached: dict[str, int] = {}
 
 @contextlib.contextmanager
 def attempted(
-    run: Settings, record: RunRecord, stock_format: str, load: Load | None, logger: logs.Logger | None
+    run: Settings, record: RunRecord, stock_format: str, load: Load | None, logger: logs.OpenLogs | None
 ) -> Iterator[Attempt]:
     """The block trains, and ends with ``finish``. If it raises instead, the last whole update is saved."""
     with contextlib.ExitStack() as held:
@@ -58,7 +58,7 @@ class Attempt:
         record: RunRecord,
         stock_format: str,
         load: Load | None,
-        logger: logs.Logger | None,
+        logger: logs.OpenLogs | None,
         held: contextlib.ExitStack,
     ) -> None:
         self._run, self._logger, self._held = run, logger, held

@@ -16,7 +16,7 @@ from .starting import Load, Start
 class Resumption:
     """The logs are put back at once, before anything is written to them."""
 
-    def __init__(self, start: Start, load: Load | None, logger: logs.Logger | None) -> None:
+    def __init__(self, start: Start, load: Load | None, logger: logs.OpenLogs | None) -> None:
         self._start, self._load = start, load
         #: The save that the run has resumed from, or has loaded whole.
         self.origin = start.resumed.path if start.resumed else None

@@ -27,7 +27,7 @@ _SECONDS_OF_PATIENCE = 5
 class Writer:
     """Only rank 0 uses one of these. The copies that it is given are finite."""
 
-    def __init__(self, saves: Saves, record: RunRecord, logger: logs.Logger | None, resumed: str | None) -> None:
+    def __init__(self, saves: Saves, record: RunRecord, logger: logs.OpenLogs | None, resumed: str | None) -> None:
         self.saves, self._record, self._logger = saves, record, logger
         #: Raises if the run may no longer write. It is called just before each save.
         self.check: Callable[[], None] = lambda: None
@@ -85,8 +85,7 @@ class Writer:
         destination, graph = self.saves.destination, copy.meta_graph(False)
 
         def store_at(path: str) -> str:
-            formats.store(destination._replace(path=path), copy.weights, graph)
-            return path
+            return formats.store(destination._replace(path=path), copy.weights, graph)
 
         with self._unsent.until_written(store_at, copy.step), self._writing_last:
             if is_final or not self._has_last_save_of(copy.step):

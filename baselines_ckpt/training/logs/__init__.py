@@ -22,9 +22,11 @@ from typing import Any, Iterator, Mapping, NamedTuple
 from ...errors import CheckpointError, warn
 from . import journal, kinds, new_lines, putting_back, released
 from .journal import Entry, Part, Point
-from .kinds import Logger, Position
+from .kinds import Position
+from .open_logs import OpenLogs
+from .released import keep_if_uncopied
 
-__all__ = ["Logger", "Mark", "Position", "keep", "keep_if_uncopied", "mark", "restore", "restore_all"]
+__all__ = ["Mark", "OpenLogs", "keep", "keep_if_uncopied", "mark", "restore", "restore_all"]
 
 
 class _Copied(NamedTuple):
@@ -57,13 +59,13 @@ class Mark(NamedTuple):
     copied: _Copied
 
 
-_progress: weakref.WeakKeyDictionary[Logger, _Progress] = weakref.WeakKeyDictionary()
+_progress: weakref.WeakKeyDictionary[OpenLogs, _Progress] = weakref.WeakKeyDictionary()
 _mark_numbers = itertools.count()
 #: The openings of foreign logs that this process has copied. Their envs can outlive both a run and a logger.
 _openings_seen: set[bytes] = set()
 
 
-def mark(logger: Logger) -> Mark:
+def mark(logger: OpenLogs) -> Mark:
     """It reads no log, and so can be taken after every update."""
     copied = _progress_of(logger).copied
     positions = {name: position for name, position in logger.positions().items() if kinds.is_log(name)}
@@ -76,7 +78,7 @@ def mark(logger: Logger) -> Mark:
     return Mark(next(_mark_numbers), positions, events, logger.tensorboard_step, copied)
 
 
-def keep(logger: Logger, run_id: str, mark: Mark) -> dict[str, Any]:
+def keep(logger: OpenLogs, run_id: str, mark: Mark) -> dict[str, Any]:
     """Copy what is new. Return what a save must record to get the logs back as they were at ``mark``.
 
     Any thread may call it while training goes on, but only one at a time.
@@ -92,7 +94,7 @@ def keep(logger: Logger, run_id: str, mark: Mark) -> dict[str, Any]:
             _put_back_if_displaced(logger, before, copied)
             progress.copied, progress.mark_number, progress.run_id = copied, mark.number, run_id
     except (CheckpointError, OSError):
-        with logger.keeping_columns():
+        with logger.columns_lock:
             copied, carried = before, journal.to_json(_entries_since(logger, dict(before.parts), mark))
     return {
         "version": journal.VERSION,
@@ -104,13 +106,7 @@ def keep(logger: Logger, run_id: str, mark: Mark) -> dict[str, Any]:
     }
 
 
-def keep_if_uncopied(folder: str) -> None:
-    """For the logs of the first release, which has left no copy."""
-    if os.path.isdir(folder) and not os.path.exists(os.path.join(folder, released.TAR)) and not journal.exists(folder):
-        released.from_logs(folder)
-
-
-def restore_all(logger: Logger) -> None:
+def restore_all(logger: OpenLogs) -> None:
     """Put back whatever was copied here last, for want of a save that says how much."""
     try:
         point = journal.latest(logger.folder) or released.from_tar(logger.folder, logger.folder, None, None)
@@ -120,7 +116,7 @@ def restore_all(logger: Logger) -> None:
         warn(f"the earlier logs in {logger.folder} could not be put back: {error}")
 
 
-def restore(logger: Logger, recorded: Mapping[str, Any], run_id: str, step: int) -> None:
+def restore(logger: OpenLogs, recorded: Mapping[str, Any], run_id: str, step: int) -> None:
     """Put the logs back as they were at a save. The log folder may be a new one, or may have been moved or copied."""
     earlier_folder = str(recorded["folder"])
     try:
@@ -134,7 +130,7 @@ def restore(logger: Logger, recorded: Mapping[str, Any], run_id: str, step: int)
     putting_back.events(logger.folder, earlier_folder, events)
 
 
-def _progress_of(logger: Logger) -> _Progress:
+def _progress_of(logger: OpenLogs) -> _Progress:
     if logger not in _progress:
         _progress[logger] = _Progress(uuid.uuid4().hex.encode(), _Copied(None, {}))
     return _progress[logger]
@@ -147,9 +143,9 @@ def _sizes_of_events(folder: str) -> dict[str, int]:
 # Saving
 
 
-def _copy(logger: Logger, before: _Copied, mark: Mark) -> _Copied:
+def _copy(logger: OpenLogs, before: _Copied, mark: Mark) -> _Copied:
     parts = dict(before.parts)
-    with logger.keeping_columns():
+    with logger.columns_lock:
         entries = _entries_since(logger, parts, mark)
         first = next(entries, None)
         if first is None:
@@ -161,7 +157,7 @@ def _copy(logger: Logger, before: _Copied, mark: Mark) -> _Copied:
     return _Copied(point, parts, is_own=True)
 
 
-def _entries_since(logger: Logger, parts: dict[tuple[str, bytes], Part], mark: Mark) -> Iterator[Entry]:
+def _entries_since(logger: OpenLogs, parts: dict[tuple[str, bytes], Part], mark: Mark) -> Iterator[Entry]:
     """It moves ``parts`` on as it goes."""
     last_parts = {part.name: part for part in parts.values()}
     for name, position in mark.positions.items():
@@ -171,7 +167,7 @@ def _entries_since(logger: Logger, parts: dict[tuple[str, bytes], Part], mark: M
             yield part, lines
 
 
-def _new_entries(logger: Logger, name: str, copied: Part | None, marked: Position) -> Iterator[Entry]:
+def _new_entries(logger: OpenLogs, name: str, copied: Part | None, marked: Position) -> Iterator[Entry]:
     path = os.path.join(logger.folder, name)
     if not os.path.isfile(path):
         return
@@ -184,7 +180,7 @@ def _new_entries(logger: Logger, name: str, copied: Part | None, marked: Positio
             yield from new_lines.of_text(file, copied or Part(name, b"", b""), marked.size)
 
 
-def _put_back_if_displaced(logger: Logger, before: _Copied, copied: _Copied) -> None:
+def _put_back_if_displaced(logger: OpenLogs, before: _Copied, copied: _Copied) -> None:
     names = {part.name for part in before.parts.values()}
     was_reopened = any(name in names for name, _ in copied.parts.keys() - before.parts.keys())
     is_new_history = _progress_of(logger).copied.point is None
@@ -212,7 +208,7 @@ def _find(folder: str, earlier_folder: str, recorded: Mapping[str, Any], run_id:
     raise FileNotFoundError
 
 
-def _go_to(logger: Logger, point: Point, run_id: str | None) -> bool:
+def _go_to(logger: OpenLogs, point: Point, run_id: str | None) -> bool:
     """False if the logger is there already or further, as when one stage follows another."""
     progress = _progress_of(logger)
     here = progress.copied.point
@@ -226,7 +222,7 @@ def _go_to(logger: Logger, point: Point, run_id: str | None) -> bool:
     return must_move
 
 
-def _put_back_own_logs(logger: Logger, point: Point) -> None:
+def _put_back_own_logs(logger: OpenLogs, point: Point) -> None:
     progress = _progress_of(logger)
     parts = {part.key: part for part, _ in journal.read(logger.folder, point)}  # finds damage before a file is touched
     uncopied = {
@@ -250,7 +246,7 @@ def _put_back_own_logs(logger: Logger, point: Point) -> None:
         logger.reopen(part.name)
 
 
-def _put_back_foreign_logs(logger: Logger, copied: _Copied) -> None:
+def _put_back_foreign_logs(logger: OpenLogs, copied: _Copied) -> None:
     def is_in_use(part: Part) -> bool:
         if not kinds.is_monitor(part.name):
             return part.opening == _progress_of(logger).logger_id

@@ -8,6 +8,7 @@ point. As nothing before a point ever changes, no kill, later stage, second job 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -69,12 +70,8 @@ def holds(folder: str, point: Point) -> bool:
 
 def start(folder: str, parent: Point | None, entries: Iterable[Entry], name: str | None = None) -> Point:
     name = name or f"{time.time_ns():016x}{uuid.uuid4().hex[:8]}"  # so that they sort by age
-
-    def chunks() -> Iterator[bytes]:
-        yield from framed(json.dumps({"version": VERSION, "parent": parent}).encode())
-        yield from _encoded(entries)
-
-    atomic.write(_path(folder, name), chunks())
+    header = framed(json.dumps({"version": VERSION, "parent": parent}).encode())
+    atomic.write(_path(folder, name), itertools.chain(header, _encoded(entries)))
     return Point(name, _size(folder, name))
 
 

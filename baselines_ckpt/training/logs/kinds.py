@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import ContextManager, Mapping, NamedTuple
-
-from typing_extensions import Protocol
+from typing import NamedTuple
 
 _LOG = re.compile(r"progress[^/\\:]*\.(csv|json)|log[^/\\:]*\.txt|[^/\\:]*monitor\.csv")
 _OF_ANOTHER_RANK = re.compile(r"-rank\d+\.\w+$")
@@ -21,23 +19,6 @@ class Position(NamedTuple):
     #: line's end, and the number of lines added since some moment.
     columns: bytes | None = None
     rows: int = 0
-
-
-class Logger(Protocol):
-    """The writers that this process has open in a log folder. It is the same object for as long as they are."""
-
-    folder: str
-    #: The number that TensorBoard's next row gets.
-    tensorboard_step: int
-
-    def positions(self) -> Mapping[str, Position]:
-        """By the name of the file."""
-
-    def keeping_columns(self) -> ContextManager[object]:
-        """No table gains a column inside this block."""
-
-    def reopen(self, name: str) -> None:
-        """Go on at the end of this file, whose content has been replaced."""
 
 
 def is_log(name: str) -> bool:

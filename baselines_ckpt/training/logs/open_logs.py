@@ -10,7 +10,7 @@ from typing import Callable, ContextManager, Mapping, TextIO
 from typing_extensions import Protocol
 
 from ... import signals
-from . import Position
+from .kinds import Position
 
 
 class _Writer(Protocol):
@@ -49,10 +49,13 @@ class _Table:
 
 
 class OpenLogs:
+    """The writers that this process has open in a log folder. It is the same object for as long as they are."""
+
     def __init__(self, folder: str, writers: list[_Writer]) -> None:
         self.folder = os.path.abspath(folder)
         self._writers = writers
-        self._columns_lock = threading.RLock()
+        #: No table gains a column while this is held.
+        self.columns_lock = threading.RLock()
         self._tables: dict[str, _Table] = {}
 
     @classmethod
@@ -70,6 +73,7 @@ class OpenLogs:
 
     @property
     def tensorboard_step(self) -> int:
+        """The number that TensorBoard's next row gets."""
         return max((writer.step for writer in self._writers if hasattr(writer, "step")), default=1)
 
     @tensorboard_step.setter
@@ -79,17 +83,16 @@ class OpenLogs:
                 writer.step = step
 
     def positions(self) -> dict[str, Position]:
+        """By the name of the file."""
         positions = {}
         for name, writer in self._writers_of_files().items():
             if hasattr(writer, "keys") and name not in self._tables:
-                self._tables[name] = _Table(writer, self._columns_lock)
+                self._tables[name] = _Table(writer, self.columns_lock)
             positions[name] = self._tables[name].position if name in self._tables else Position(_place_in(writer.file))
         return positions
 
-    def keeping_columns(self) -> ContextManager[object]:
-        return self._columns_lock
-
     def reopen(self, name: str) -> None:
+        """Go on at the end of this file, whose content has been replaced."""
         writer = self._writers_of_files().get(name)
         if writer is None:
             return

@@ -36,7 +36,10 @@ def from_tar(folder: str, source: str, run_id: str | None, lines: Mapping[str, i
     return None
 
 
-def from_logs(folder: str) -> None:
+def keep_if_uncopied(folder: str) -> None:
+    """For the logs of the first release, which has left no copy."""
+    if not os.path.isdir(folder) or os.path.exists(os.path.join(folder, TAR)) or journal.exists(folder):
+        return
     names = [name for name in os.listdir(folder) if kinds.is_log(name) and os.path.isfile(os.path.join(folder, name))]
 
     def entries() -> Iterator[Entry]:
