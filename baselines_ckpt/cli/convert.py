@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import collections
 import sys
-from typing import TYPE_CHECKING, Callable
+from typing import Callable
 
 from .. import formats
 from ..checkpoint import Checkpoint
@@ -13,9 +13,6 @@ from ..compat.flags import rename_pair
 from ..errors import CheckpointError, printable
 from ..tools import conversion
 from . import arguments
-
-if TYPE_CHECKING:
-    from ..network import Hints
 
 ABOUT = "write a save in another format, bit for bit"
 EXAMPLE = "pong pong.ckpt"
@@ -40,17 +37,13 @@ def run(args: argparse.Namespace) -> int:
     if args.recursive:
         return _convert_tree(args)
     target = conversion.target_of(args.destination, args.to)
-    hints = _hints(args, target.format)
+    hints = conversion.hints_for(target.format, args.activation, args.obs_shape, args.env, args.normalize)
     weights = formats.read(args.source, args.policy)
     meta = conversion.store(target, _editor(args)(weights), hints, args.force)
     print(f"Wrote {printable(target.path)} ({target.format}).")
     for line in _about_network(meta):
         print(line)
     return 0
-
-
-def _hints(args: argparse.Namespace, format: str) -> Hints | None:
-    return conversion.hints_for(format, args.activation, args.obs_shape, args.env, args.normalize)
 
 
 def _about_network(meta: conversion.Meta) -> list[str]:
@@ -79,7 +72,8 @@ def _convert_tree(args: argparse.Namespace) -> int:
     format = formats.chosen_format(args.destination, args.to)
     if format is None:
         raise CheckpointError(f"--recursive needs a format; add --to {'|'.join(formats.WRITABLE)}")
-    edit, hints = _editor(args), _hints(args, format)
+    edit = _editor(args)
+    hints = conversion.hints_for(format, args.activation, args.obs_shape, args.env, args.normalize)
     # Weights that are already there say nothing of the flags that their .meta was made with.
     again = args.force and hints is not None
 

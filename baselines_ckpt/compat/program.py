@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import importlib.machinery
 import importlib.util
 import os
@@ -46,20 +47,14 @@ def prepare(target: str, arguments: Sequence[str], *, is_module: bool, packages:
 def _module(name: str) -> Callable[[], None]:
     if name.endswith(".py") or not all(name.split(".")) or os.sep in name:
         raise CheckpointError(f"-m takes a module's name, such as my_lab.train; to run the file {name}, leave out -m")
-
-    def start() -> None:
-        _new_main_module()
-        # What `python -m` itself calls. `runpy.run_module` takes `__main__` away before threads and atexit are done.
-        runpy._run_module_as_main(name)  # type: ignore[attr-defined]
-
-    return start
+    return functools.partial(_run_as_main, name, alter_argv=True)
 
 
 def _script(path: str) -> Callable[[], None]:
     path = os.path.abspath(os.path.expanduser(path))
     if pkgutil.get_importer(path) is not None:  # a folder or a zip file, with a __main__.py
         _put_first_on_path(path)
-        return _folder
+        return functools.partial(_run_as_main, "__main__", alter_argv=False)
 
     try:
         with open(path, "rb") as file:
@@ -77,9 +72,10 @@ def _script(path: str) -> Callable[[], None]:
     return start
 
 
-def _folder() -> None:
+def _run_as_main(module: str, alter_argv: bool) -> None:
     _new_main_module()
-    runpy._run_module_as_main("__main__", alter_argv=False)  # type: ignore[attr-defined]
+    # What `python -m` itself calls. `runpy.run_module` takes `__main__` away before threads and atexit are done.
+    runpy._run_module_as_main(module, alter_argv)  # type: ignore[attr-defined]
 
 
 def _put_first_on_path(folder: str) -> None:

@@ -20,17 +20,12 @@ def find(env_id: str) -> tuple[ModuleType, str]:
         # Baselines is tied to an installed gym. We are not, and Gymnasium may have what that gym lacks.
         if sys.version_info < (3, 8) or not installed_gym.is_used() or not _is_installed("gymnasium"):
             raise
-    name = _import_module_of(env_id)
-    _check(_stand_in(), name)
-    return _stand_in(), name
+    return _stand_in(), _checked(_stand_in(), env_id)
 
 
 def check(env_id: str) -> str:
     """The id as Baselines' gym knows it. If it does not, or lacks the package that the env needs, a CheckpointError."""
-    gym = _gym()
-    name = _import_module_of(env_id)
-    _check(gym, name)
-    return name
+    return _checked(_gym(), env_id)
 
 
 def _gym() -> ModuleType:
@@ -59,7 +54,8 @@ def _import_module_of(env_id: str) -> str:
     return name
 
 
-def _check(gym: ModuleType, env_id: str) -> None:
+def _checked(gym: ModuleType, typed: str) -> str:
+    env_id = _import_module_of(typed)
     try:
         spec = gym.spec(env_id)
     except gym.error.Error as error:
@@ -70,6 +66,7 @@ def _check(gym: ModuleType, env_id: str) -> None:
     _check_package(gym, env_id, env_families.by_entry_point(spec.entry_point))
     if getattr(spec, "is_retired", False):
         spec.warn_if_retired()  # Once here, and not in each worker that makes the env.
+    return env_id
 
 
 def _check_package(gym: ModuleType, env_id: str, family: env_families.Family | None) -> None:

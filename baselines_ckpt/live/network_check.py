@@ -6,23 +6,16 @@ Weights of the right names and shapes still act wrongly in a network with, say, 
 from __future__ import annotations
 
 import collections
-from typing import Mapping, NamedTuple
+from typing import Mapping
 
 from .. import network
 from ..checkpoint import Checkpoint
 from ..errors import warn
 from .adapter import Adapter
 
-
-class _Comparison(NamedTuple):
-    saved_record: object
-    model_record: object
-    difference: str | None
-
-
 # An opponent's record differs from its learner's in the names of variables, so comparing them means parsing both.
-# Self-play would pay for that in every swap.
-_recent: collections.deque[_Comparison] = collections.deque(maxlen=16)
+# Self-play would pay for that in every swap, so recent pairs of records are kept with their difference.
+_recent: collections.deque[tuple[object, str | None]] = collections.deque(maxlen=16)
 
 
 def warn_if_different(weights: Checkpoint, adapter: Adapter) -> None:
@@ -34,13 +27,12 @@ def warn_if_different(weights: Checkpoint, adapter: Adapter) -> None:
 
 
 def _difference(saved_metadata: Mapping[str, object], model_metadata: Mapping[str, object]) -> str | None:
-    saved_record = saved_metadata.get("network")
-    model_record = model_metadata.get("network")
-    if saved_record == model_record:
+    records = saved_metadata.get("network"), model_metadata.get("network")
+    if records[0] == records[1]:
         return None
-    for known in list(_recent):  # a copy, as another thread may be loading too
-        if known.saved_record == saved_record and known.model_record == model_record:
-            return known.difference
+    for known, difference in list(_recent):  # a copy, as another thread may be loading too
+        if known == records:
+            return difference
     difference = network.difference(saved_metadata, model_metadata)
-    _recent.append(_Comparison(saved_record, model_record, difference))
+    _recent.append((records, difference))
     return difference

@@ -25,6 +25,7 @@ from .files import Chunk
 from .urls import is_url
 
 LEFTOVER = scratch.LEFTOVER
+_BLOCK_BYTES = 1 << 20
 
 
 def write(path: str, chunks: Iterable[Chunk], overwrite: bool = True) -> None:
@@ -114,7 +115,7 @@ def duplicate(source: str, path: str) -> None:
     except FileExistsError:
         raise
     except OSError:  # FAT and many network mounts have no hard links
-        with open(source, "rb") as original, staged(path, _blocks(original)) as partial:
+        with open(source, "rb") as original, staged(path, iter(lambda: original.read(_BLOCK_BYTES), b"")) as partial:
             with contextlib.suppress(OSError):
                 shutil.copystat(source, partial)
             if os.path.lexists(path):
@@ -146,30 +147,19 @@ def rename(new_names: Mapping[str, str], marker: str) -> None:
         remote.discard(file)
 
 
-def _blocks(file: BinaryIO) -> Iterator[bytes]:
-    return iter(lambda: file.read(1 << 20), b"")
-
-
 def check_replaceable(path: str, overwrite: bool = True) -> None:
     """A rename would replace what a plain write leaves alone, such as a device or a file made read-only."""
+    if not overwrite and files.exists(path):
+        raise CheckpointError(f"{path} exists; add --force (force=True) to replace it")
     if is_url(path):
-        if not overwrite and files.exists(path):
-            raise _exists(path)
         return
     try:
         os.lstat(path)
     except OSError as error:
         if error.errno == errno.ENAMETOOLONG:
             raise CheckpointError(f"cannot write {path}: {error.strerror}; choose a shorter name") from error
-        return
-    if not overwrite:
-        raise _exists(path)
     if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
         raise CheckpointError(f"cannot write {path}: it is read-only or not a regular file; choose another path")
-
-
-def _exists(path: str) -> CheckpointError:
-    return CheckpointError(f"{path} exists; add --force (force=True) to replace it")
 
 
 def check_access(path: str) -> None:

@@ -83,14 +83,10 @@ class Tree:
 
 
 def _saves_among(folder: str, names: list[str]) -> list[str]:
-    saves = set()
-    for name in names:
-        save = _save_of(files.join(folder, name))
-        if save is not None:
-            saves.add(save)
+    saves = {_save_of(files.join(folder, name)) for name in names}
     # The folder's newest checkpoint goes last, so that it is the newest in the copy too.
     newest = locate.newest_in(folder)
-    return sorted(saves, key=lambda save: (save in newest, save))
+    return sorted(filter(None, saves), key=lambda save: (save in newest, save))
 
 
 def _save_of(path: str) -> str | None:

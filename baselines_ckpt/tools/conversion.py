@@ -102,35 +102,34 @@ def store(target: formats.Destination, weights: Checkpoint, hints: Hints | None,
 
 
 def _meta(weights: Checkpoint, hints: Hints | None) -> Meta:
-    from ..exporters import read_policy
     from ..exporters.tensorflow_backend import binding, meta_graph
-    from ..network import Hints
-
-    def recognise(arrays: Checkpoint) -> Policy:
-        with np.errstate(all="ignore"):  # a save converts whatever its values are
-            return read_policy(arrays, hints or Hints())
 
     try:
-        policy = recognise(weights)
+        policy = _recognised(weights, hints)
     except CheckpointError as error:
         reason = str(error).replace(f"cannot export {weights.path}: ", "", 1)
         if hints is not None and _is_recognised(weights):
             raise CheckpointError(f"the flags do not fit the network of {weights.path}: {reason}") from None
         return Meta(why_no_network=reason)
     try:
-        content = meta_graph.serialise(policy, weights, recognise)
+        content = meta_graph.serialise(policy, weights, lambda arrays: _recognised(arrays, hints))
     except binding.Unbound as reason:
         advice = "`baselines-ckpt export` writes it as a frozen graph or a SavedModel"
         return Meta(why_no_network=f"{reason}; {advice}", is_recognised=True)
     return Meta(content, policy.assumptions, is_recognised=True, is_recorded="network" in weights.metadata)
 
 
-def _is_recognised(weights: Checkpoint) -> bool:
+def _recognised(weights: Checkpoint, hints: Hints | None) -> Policy:
     from ..exporters import read_policy
     from ..network import Hints
 
+    with np.errstate(all="ignore"):  # a save converts whatever its values are
+        return read_policy(weights, hints or Hints())
+
+
+def _is_recognised(weights: Checkpoint) -> bool:
     try:
-        read_policy(weights, Hints())
+        _recognised(weights, None)
     except CheckpointError:
         return False
     return True

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Iterator
 
-import numpy as np
-
 from ..checkpoint import Checkpoint
 from ..errors import CheckpointError
 from ..live.matching import Slot, fits
@@ -24,7 +22,7 @@ def named_like(weights: Checkpoint, like: Checkpoint) -> Checkpoint:
             continue
         if _keeps_order(like) and all(fits(array, slots[name]) for name, array in zip(names, arrays)):
             return weights.replace(dict(zip(names, arrays)))
-        choices = [_fitting(array, names, slots) for array in arrays]
+        choices = [[name for name in names if fits(array, slots[name])] for array in arrays]
         if not all(choices) or set().union(*choices) != set(names):
             continue
         ambiguous = [choice for choice in choices if len(choice) > 1]
@@ -40,10 +38,6 @@ def named_like(weights: Checkpoint, like: Checkpoint) -> Checkpoint:
         f"the {len(weights)} arrays of {weights.path} match neither all of {like.path} nor its trainable part; "
         "give --like a save of the same network"
     )
-
-
-def _fitting(array: np.ndarray, names: list[str], slots: dict[str, Slot]) -> list[str]:
-    return [name for name in names if fits(array, slots[name])]
 
 
 def _selections(like: Checkpoint) -> Iterator[list[str]]:

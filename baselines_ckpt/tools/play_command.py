@@ -37,7 +37,7 @@ _PLAIN_ON_MUJOCO: dict[str, Arguments] = {
 }
 
 # gym's own envs, with the sizes of their observations. Another size, or another id, is the work of a user's code.
-_SMALL = {
+_OBSERVATION_SIZES = {
     "CartPole": [4],
     "Acrobot": [6],
     "Pendulum": [3],
@@ -47,8 +47,6 @@ _SMALL = {
     "LunarLanderContinuous": [8],
     "BipedalWalker": [24],
     "BipedalWalkerHardcore": [24],
-}
-_MUJOCO = {
     "Ant": [27, 105, 111],
     "HalfCheetah": [17],
     "Hopper": [11],
@@ -92,7 +90,7 @@ def _env_type(run: RunRecord, weights: Checkpoint) -> str | None:
     if env is None or network.observation is None or network.vec_normalize not in (None, VecNormalize()):
         return None
     name, shape, is_normalised = env[1], network.observation.shape, network.vec_normalize is not None
-    if shape in [(size,) for size in {**_SMALL, **_MUJOCO}.get(name, [])]:
+    if shape in [(size,) for size in _OBSERVATION_SIZES.get(name, [])]:
         return "mujoco" if is_normalised else "classic_control"  # the first adds VecNormalize, and the second nothing
     if is_normalised:
         return None

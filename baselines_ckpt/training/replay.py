@@ -8,6 +8,7 @@ rows hold indices.
 from __future__ import annotations
 
 import io
+import itertools
 import json
 import os
 from typing import Any, BinaryIO, Callable, Dict, Iterable, Iterator, NamedTuple
@@ -85,16 +86,10 @@ def _records(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    block: list[Row] = []
-    row_bytes = 0
-    for row in rows:
-        row_bytes = row_bytes or sum(np.asarray(value).nbytes for value in row.values())
-        block.append(row)
-        if len(block) == _BLOCK_ROWS or len(block) * row_bytes >= _BLOCK_BYTES:
-            yield block
-            block = []
-    if block:
-        yield block
+    rows = iter(rows)
+    for first in rows:
+        row_bytes = sum(np.asarray(value).nbytes for value in first.values()) or 1
+        yield [first, *itertools.islice(rows, min(_BLOCK_ROWS - 1, _BLOCK_BYTES // row_bytes))]
 
 
 class _Frames:

@@ -24,7 +24,8 @@ _KERAS = "tf_keras" if _VERSION >= (2, 16) else "keras"
 @functools.lru_cache(maxsize=None)
 def keras(submodule: str = "") -> ModuleType:
     """TensorFlow 1's `tf.keras`, or a part of it."""
-    _hide_advice_to_migrate()
+    # Every call of an old layer warns that it is old, which is the reason that it is being run here.
+    warnings.filterwarnings("ignore", r"`(tf\.layers|tf\.nn\.rnn_cell|layer)\.\w+` (is deprecated|will be removed)")
     name = f"{_KERAS}.api._v1.keras.{submodule}".rstrip(".")
     return require(name, extra="baselines", purpose="TensorFlow 1's layers")
 
@@ -48,8 +49,3 @@ def slim(submodule: str = "") -> ModuleType:
     # It refuses a NumPy integer for a layer's width, and Gymnasium counts actions with those.
     slim_layers.six = SimpleNamespace(integer_types=(int, np.integer))
     return importlib.import_module(f"tf_slim.{submodule}".rstrip("."))
-
-
-def _hide_advice_to_migrate() -> None:
-    """Every call of an old layer warns that it is old, which is the reason that it is being run here."""
-    warnings.filterwarnings("ignore", r"`(tf\.layers|tf\.nn\.rnn_cell|layer)\.\w+` (is deprecated|will be removed)")

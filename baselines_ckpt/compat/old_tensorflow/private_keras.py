@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 from types import ModuleType
@@ -43,8 +44,6 @@ def _modules_at(path: str, stale: bool = True) -> list[ModuleType]:
     packages = [public, public.partition(".")[0] + ".src"]
     found = []
     for package in [*packages, "tensorflow.python.keras"] if stale else packages:
-        try:
+        with contextlib.suppress(ImportError):
             found.append(importlib.import_module(package + path))
-        except ImportError:
-            continue
     return found

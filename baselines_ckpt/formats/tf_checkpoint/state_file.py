@@ -35,12 +35,8 @@ def _starts_like_one(head: bytes) -> bool:
 
 def newest(path: str) -> list[str]:
     """Where the newest save may be, best first. Recorded paths are often stale, so the file's own folder leads."""
-    folder = os.path.dirname(path)
-    places = []
-    for recorded in _paths(files.read_or_empty(path), _NEWEST):
-        for name in _spellings(recorded):
-            places.append(files.join(folder, name))
-    return places
+    recorded = _paths(files.read_or_empty(path), _NEWEST)
+    return [files.join(os.path.dirname(path), name) for each in recorded for name in _spellings(each)]
 
 
 def _spellings(recorded: str) -> list[str]:

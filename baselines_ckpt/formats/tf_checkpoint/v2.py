@@ -106,7 +106,8 @@ def write(prefix: str, weights: Checkpoint, meta_graph: bytes | None, overwrite:
         atomic.commit(index)
 
         # Remove the old save's other shards, and what a killed writer may have left.
-        for suffix in {_SPARE_DATA, *_shards(shards_before)} - {DATA}:
+        old_shards = [bundle.shard_suffix(shard, shards_before) for shard in range(shards_before)]
+        for suffix in {_SPARE_DATA, *old_shards} - {DATA}:
             atomic.discard(prefix + suffix)
         for unused in (meta, spare):
             atomic.unstage(unused)
@@ -121,7 +122,3 @@ def _shard_count(index: bytes) -> int:
         return 1
     except (CheckpointError, *buffers.PARSE_ERRORS):
         return 0
-
-
-def _shards(count: int) -> list[str]:
-    return [bundle.shard_suffix(shard, count) for shard in range(count)]

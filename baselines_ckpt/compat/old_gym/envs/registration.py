@@ -39,7 +39,7 @@ class EnvRegistry:
                 importlib.import_module(module)
             except ImportError as cause:
                 raise error.Error(f"cannot import {module} for the env {path}: {cause}") from cause
-        return self._look_up(env_id)
+        return self.env_specs.get(env_id) or self._look_elsewhere(env_id)
 
     def make(self, path: str, max_episode_steps: int | None = None, **kwargs: Any) -> Env:
         found = self.spec(path)
@@ -47,9 +47,7 @@ class EnvRegistry:
         limit = max_episode_steps or found.max_episode_steps
         return TimeLimit(env, limit) if limit else env
 
-    def _look_up(self, env_id: str) -> EnvSpec:
-        if env_id in self.env_specs:
-            return self.env_specs[env_id]
+    def _look_elsewhere(self, env_id: str) -> EnvSpec:
         match = env_id_re.match(env_id)
         versions = [each.id for each in self.all() if match and each._env_name == match.group(1)]
         if versions:
@@ -84,9 +82,7 @@ class _SharedRegistry(EnvRegistry):
         specs.update(self.env_specs)
         return specs.values()
 
-    def _look_up(self, env_id: str) -> EnvSpec:
-        if env_id in self.env_specs:
-            return self.env_specs[env_id]
+    def _look_elsewhere(self, env_id: str) -> EnvSpec:
         if env_id not in gymnasium.registry:
             _import_plugins()
         if env_id in gymnasium.registry:
@@ -97,7 +93,7 @@ class _SharedRegistry(EnvRegistry):
         for env_type, family in env_families.FAMILIES.items():
             if family is env_families.by_name(env_id):
                 require_family(env_type)
-        return super()._look_up(env_id)
+        return super()._look_elsewhere(env_id)
 
 
 def _import_plugins() -> None:

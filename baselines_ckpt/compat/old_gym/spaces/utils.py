@@ -39,12 +39,9 @@ def unflatten(space: Space, x: np.ndarray) -> Any:
         return np.asarray(x, np.float32).reshape(space.shape)
     if isinstance(space, (MultiBinary, MultiDiscrete)):
         return np.asarray(x).reshape(space.shape)
-    values = {}
-    start = 0
-    for key, part in _parts(space).items():
-        end = start + flatdim(part)
-        values[key] = unflatten(part, x[start:end])
-        start = end
+    parts = _parts(space)
+    pieces = np.split(np.asarray(x), np.cumsum([flatdim(part) for part in parts.values()], dtype=int))
+    values = {key: unflatten(parts[key], piece) for key, piece in zip(parts, pieces)}
     return values if isinstance(space, Dict) else tuple(values.values())
 
 
