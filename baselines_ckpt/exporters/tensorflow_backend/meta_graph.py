@@ -11,7 +11,7 @@ import numpy as np
 
 from ...checkpoint import Checkpoint
 from ...formats.tf_checkpoint.meta_file import variables_graph
-from ...network.description.layers import PerPart
+from ...network.description.layers import PerPart, Projection
 from ...network.policy.assembly import assemble
 from ...network.policy.operations import Policy
 from ...network.tracing.meta_graph import REBUILT
@@ -47,7 +47,8 @@ def serialise(policy: Policy, weights: Checkpoint, recognise: Callable[[Checkpoi
 
 def _inputs(policy: Policy) -> dict[str, Tensor]:
     tf = tensorflow()
-    inputs = placeholders([port for port in policy.inputs if port.name != "achieved_goal"])
+    is_her = any(isinstance(layer, Projection) for layer in policy.network.shared + policy.network.policy)
+    inputs = placeholders([port for port in policy.inputs if port.name != "achieved_goal" or not is_her])
     if len(inputs) < len(policy.inputs):
         # It has no collection, because her's own graph never sees it. So it need not be fed.
         zeros = tf.zeros_like(inputs["desired_goal"])
@@ -59,7 +60,7 @@ def _collections(policy: Policy, inputs: dict[str, Tensor]) -> dict[str, Tensor]
     graph = PolicyGraph()
     outputs = graph.outputs(policy, inputs)
     observation, scores = graph.marked["observation"], graph.marked["scores"]
-    if "desired_goal" in inputs:
+    if "observation" in inputs and "desired_goal" in inputs:
         tensors = {"observation": inputs["observation"], "goal": inputs["desired_goal"], "action": outputs["action"]}
     elif not policy.head.gives:
         tensors = {"observation": observation, "action": scores, "head": scores}
