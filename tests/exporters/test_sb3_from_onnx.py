@@ -5,6 +5,7 @@ import pytest
 
 from baselines_ckpt import CheckpointError, CheckpointWarning, export, load_policy, to_sb3
 from baselines_ckpt.network.description import heads
+from tests.support import ROOT, python
 from tests.tools.evaluation.support import linear
 
 from . import records
@@ -48,6 +49,19 @@ def test_a_zip_acts_as_baselines_did_and_trains(name, tmp_path):
     model.learn(8)
     assert sum(not torch.equal(*pair) for pair in zip(weights, extractor.parameters())) >= 4
     assert all(map(torch.equal, statistics, extractor.buffers()))
+
+
+def test_the_zip_of_a_graph_loads_without_onnx(tmp_path):
+    graph = ROOT / "tests" / "data" / "export" / "graph.onnx"
+    to_sb3(graph, "CartPole-v1").save(tmp_path / "m.zip")
+    observations = np.random.RandomState(0).randn(20, 4).round(2).tolist()
+    script = f"""
+import sys; sys.modules.update(onnx=None, onnxruntime=None)
+from stable_baselines3 import PPO
+print(PPO.load(sys.argv[1]).predict({observations}, deterministic=True)[0].tolist())
+"""
+    expected = load_policy(graph).act(observations).tolist()
+    assert python("-c", script, tmp_path / "m.zip").stdout.strip() == str(expected) and set(expected) == {0, 1}
 
 
 def test_a_zip_is_not_mistaken_for_a_recognised_network(tmp_path):

@@ -1,10 +1,15 @@
 """The torch module that runs an ONNX model, against onnxruntime."""
 
+import copy
+import pickle
+import sys
+
 import numpy as np
 import pytest
 
 from baselines_ckpt import CheckpointError, export, to_torch
 from baselines_ckpt.exporters import onnx_policy, torch_onnx
+from tests.support import ROOT
 
 from . import records
 
@@ -17,6 +22,8 @@ from onnx import parser  # noqa: E402
 from baselines_ckpt.exporters.torch_onnx import module, operators  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::baselines_ckpt.CheckpointWarning")
+
+GRAPH = str(ROOT / "tests" / "data" / "export" / "graph.onnx")
 
 
 @pytest.fixture
@@ -80,6 +87,10 @@ CASES = {
                     else_branch = b () => (float[batch, 4] y) { y = Abs(obs) }>(up)""",
         {"limit": ()},
     ),
+    "row by row": (
+        "action = Scan<num_scan_inputs = 1, body = one (float[4] row) => (float[4] out) { out = MatMul(row, w) }>(obs)",
+        {"w": (4, 4)},
+    ),
     "rows that take different ways": (
         """action = Scan<num_scan_inputs = 1, body = one (float[4] row) => (float[4] out) {
             total = ReduceSum<keepdims = 0>(row) up = Greater(total, limit)
@@ -95,6 +106,37 @@ def test_operators(case, model_of):
     nodes, settings = CASES[case]
     path = model_of(nodes, **settings)
     assert_agrees(to_torch(path), path)
+
+
+def test_the_weights_of_a_graph_train_and_its_statistics_do_not():
+    original = to_torch(GRAPH)
+    network = copy.deepcopy(pickle.loads(pickle.dumps(original)))
+    assert_agrees(network, GRAPH)
+    network(torch.ones(2, 4))["logits"].sum().backward()
+    torch.optim.SGD(network.parameters(), 0.1).step()
+    changed = [key for key, value in network.state_dict().items() if not torch.equal(value, original.state_dict()[key])]
+    # Two each for the two dense layers, the convolution, batch norm, and the GRU's gates and candidate.
+    assert changed == [key for key, _ in network.named_parameters()] and len(changed) == 12
+    assert len(list(network.buffers())) >= 2
+    assert_agrees(original, GRAPH)
+
+
+def test_a_program_of_a_graph_needs_only_torch_and_takes_any_batch(tmp_path, monkeypatch):
+    (tmp_path / "m.pt2").write_bytes(torch_onnx.serialise(onnx_policy.read(GRAPH)))
+    assert str(ROOT).encode() not in (tmp_path / "m.pt2").read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, module.__name__, None)
+        program = torch.export.load(tmp_path / "m.pt2").module()
+    assert_agrees(program, GRAPH, size=7)
+
+
+@pytest.mark.parametrize(
+    "case, reason", [("a branch that the numbers choose", "depends on the observation"), ("row by row", "one row")]
+)
+def test_what_no_program_can_hold(case, reason, model_of):
+    nodes, settings = CASES[case]
+    with pytest.raises(CheckpointError, match=f"{reason}.*to_torch gives a module"):
+        torch_onnx.serialise(onnx_policy.read(model_of(nodes, **settings)))
 
 
 def test_an_operator_that_is_missing_is_named(model_of):

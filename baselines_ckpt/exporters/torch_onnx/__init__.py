@@ -59,10 +59,14 @@ def serialise(policy: OnnxPolicy) -> bytes:
     # An example batch of 1 would be taken for a constant.
     example = tuple(torch.from_numpy(array) for array in examples(policy, 2).values())
     with _refusing(policy, "torch.export", "to_torch gives a module that runs it"):
+        if any(operator == "Scan" for operator, *_ in module.program["nodes"]):
+            raise CheckpointError("its graph takes one row at a time, and such a program would fix the batch's size")
         program = torch.export.export(
             module, example, dynamic_shapes=[tuple({0: torch.export.Dim.DYNAMIC} for _ in example)]
         )
         _check(program.module(), policy)
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # which has the paths of this machine, and tells nothing of the network
     file = io.BytesIO()
     torch.export.save(program, file)
     return file.getvalue()

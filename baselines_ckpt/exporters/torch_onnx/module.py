@@ -89,7 +89,7 @@ class _Call:
 
     def _node(self, operator: str, inputs: list[Any], attributes: Plain, values: dict[str, Value]) -> Any:
         if operator == "If":
-            return self.graph(attributes["then_branch" if inputs[0].item() else "else_branch"], values, [])
+            return self.graph(attributes["then_branch" if _number(inputs[0]) else "else_branch"], values, [])
         if operator == "Loop":
             return self._loop(values, *inputs, **attributes)
         if operator == "Scan":
@@ -111,7 +111,7 @@ class _Call:
         carried, rows = list(initial), []
         goes_on = np.array(True) if goes_on is None else goes_on
         for turn in itertools.count():
-            if not goes_on.item() or (count is not None and turn >= count.item()):
+            if not _number(goes_on) or (count is not None and turn >= _number(count)):
                 break
             self._turns += 1
             if self._turns > MAX_TURNS:
@@ -139,3 +139,10 @@ class _Call:
 
     def _stacked(self, rows: Sequence[Sequence[Any]]) -> list[Tensor]:
         return [torch.stack([self.tensor(value) for value in column]) for column in zip(*rows)]
+
+
+def _number(value: Tensor | np.ndarray) -> int:
+    try:
+        return int(value.item())
+    except RuntimeError:  # vmap and torch.export have no numbers to give
+        raise RuntimeError("a branch or a loop in it depends on the observation") from None
