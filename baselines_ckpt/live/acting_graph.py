@@ -31,7 +31,6 @@ def entry(tensors: Mapping[str, Tensor], network: object, env: Env | None, algor
         observation_space=_space(env, "observation_space"),
         action_space=_space(env, "action_space"),
         vec_normalize=described.vec_normalize,
-        stretch_to=described.action_bounds if algorithm == "ddpg" else None,
     )
     graph = record.to_json(tensors["observation"].graph, acting)
     return {} if graph is None else {record.KEY: graph}

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, Sequence
 import numpy as np
 
 from ...network.errors import UnusableNetwork
-from ...network.graphs.nodes import tensorflow
+from ...network.graphs import nodes
+from ...network.graphs.acting import Acting
+from ...network.graphs.nodes import Nodes, tensorflow
 
 if TYPE_CHECKING:
     from tensorflow import Tensor
@@ -51,13 +53,14 @@ class Observed(NamedTuple):
     batch: int  # with which the graph is known to work
 
 
-def of_observation(
-    name: str, lengths: Sequence[int | None] | None, dtype: np.dtype, expected: tuple[int, ...] | None
-) -> Observed:
+def of_observation(graph: Nodes, acting: Acting, expected: tuple[int, ...] | None) -> Observed:
     """``expected`` is the shape of an observation, if something else than the graph tells it."""
-    if lengths is None and expected is not None:
-        lengths = [None, *expected]
-    lengths = list(lengths if lengths is not None else [None, None])
+    name, dtype = acting.observation, nodes.stated_dtype(graph[nodes.node_name(acting.observation)])
+    stated = acting.fed_shape or nodes.stated_shape(graph[nodes.node_name(name)])
+    lengths: list[int | None] = [None, *([None] if expected is None else expected)] if stated is None else list(stated)
+    if len(lengths) == 2 and lengths[1] is None and (lengths[0] or 0) > 1 and expected in (None, (lengths[0],)):
+        column = (lengths[0] or 0,)  # each observation is one
+        return Observed(Layout(column, 1, dtype.name), column, 1)
     if expected and len(lengths) == len(expected) + 1:
         lengths[1:] = [own or other for own, other in zip(lengths[1:], expected)]
 
@@ -82,13 +85,32 @@ def of_observation(
     return Observed(Layout(tuple(known[:axis] + known[axis + 1 :]), axis, dtype.name), shape, known[axis])
 
 
-def of_other(name: str, lengths: Sequence[int | None] | None, dtype: np.dtype, batch: int) -> Layout:
+def of_other_feeds(graph: Nodes, acting: Acting, batch: int) -> tuple[dict[str, Layout], dict[str, np.ndarray]]:
+    """The layouts of the feeds that have a row for each observation, and the values of the rest."""
+    by_rows, constants = {}, {}
+    initial = {state.fed: state.initial for state in acting.states}
+    for tensor in acting.fed[1:]:
+        node = graph[nodes.node_name(tensor)]
+        shape, dtype = nodes.stated_shape(node), nodes.stated_dtype(node)
+        if tensor in acting.feeds:
+            value = np.asarray(acting.feeds[tensor], dtype)
+            has_rows = shape and (None in shape or shape[0] == batch) and np.unique(value).size == 1
+            if not has_rows:
+                is_open = shape is None or None in shape
+                constants[tensor] = value if is_open else np.full([length or 0 for length in shape or ()], value)
+                continue
+            shape = list(value.shape) if value.ndim == len(shape or ()) and value.shape[0] == batch else shape
+        elif initial.get(tensor) is not None:
+            shape = list(np.asarray(initial[tensor]).shape)
+        by_rows[tensor] = _of_other(tensor, shape, dtype, batch)
+    return by_rows, constants
+
+
+def _of_other(name: str, lengths: Sequence[int | None] | None, dtype: np.dtype, batch: int) -> Layout:
     """That of a state, a mask or a constant feed."""
     if lengths is None:
         raise UnusableNetwork(f"its graph leaves the shape of {name} open")
-    axes = [at for at, length in enumerate(lengths) if length is None] or [
-        at for at, length in enumerate(lengths) if length == batch
-    ]
+    axes = [at for at, length in enumerate(lengths) if length == (None if None in lengths else batch)]
     axis = axes[0] if axes else None
     if len(axes) > 1 and lengths[axes[0]] is not None and len(lengths) > 2:
         axis = max(at for at in axes if at < len(lengths) - 1)  # as in [layers, batch, units]

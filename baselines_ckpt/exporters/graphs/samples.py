@@ -29,6 +29,10 @@ def inputs(
         arrays["obs"] = statistics["ob_rms/mean"] + np.sqrt(statistics["ob_rms/std"]) * (4 * arrays["obs"] - 2)
     elif observation.dtype != "float32":
         arrays["obs"] *= 256 if observation.dtype == "uint8" else space.n if isinstance(space, spaces.Discrete) else 2
+    else:  # A network may take only positive numbers, or branch on a sign or a size.
+        scales = np.resize([1, -1, 3, 0.1, -3, 1, 1], rows).reshape(-1, *[1] * len(observation.shape))
+        arrays["obs"] *= scales
+        arrays["obs"][5::7] -= 0.5
     if "mask" in arrays:
         arrays["mask"] = np.arange(rows) % 3 == 2
     return {port.name: arrays[port.name].astype(port.dtype) for port in ports}

@@ -10,7 +10,7 @@ import numpy as np
 from ...network.description import heads
 from ...network.description.heads import Port
 from ...network.graphs import guard, nodes
-from ...network.graphs.acting import Acting
+from ...network.graphs.acting import Acting, State
 from ...network.graphs.choice import Choice
 from ...network.graphs.nodes import Nodes
 from ...network.policy.operations import Arithmetic, Clip, Operation
@@ -39,7 +39,7 @@ class Wrapper:
     stretch: Sequence[Arithmetic | Clip]
     #: Without one, the action is the graph's own tensor.
     choice: Choice | None = None
-    #: How many numbers each of ``fetched`` has in a row.
+    #: How many numbers each of ``fetched`` has in a row. Until that is known, those are the outputs as they are.
     sizes: Mapping[str, int] | None = None
 
     @property
@@ -61,24 +61,17 @@ class Wrapper:
                 if repeats > 1:
                     inputs = {name: tf.tile(x, [repeats] + [1] * (x.shape.ndims - 1)) for name, x in inputs.items()}
                 fed = self._fed(inputs, rows and self.batch)
-            source = nodes.graph_def(self._nodes(is_free=rows is None), self.library)
-            tensors = dict(zip(self.fetched, guard.add_to_default_graph(source, fed, self.fetched, SCOPE)))
-            with tf.name_scope("outputs"):
-                results = (
-                    self._results(tensors)
-                    if self.sizes
-                    else {f"raw_{at}": tensors[name] for at, name in enumerate(self.fetched)}
-                )
-                results = {name: x[:1] if repeats > 1 else x for name, x in results.items()}
+            tensors = guard.add_to_default_graph(self.source(rows and self.batch), fed, self.fetched, SCOPE)
+            results = {f"raw_{at}": tensor for at, tensor in enumerate(tensors)}
+            if self.sizes:
+                with tf.name_scope("outputs"):
+                    results = self._results(dict(zip(self.fetched, tensors)))
+                    results = {name: x[:1] if repeats > 1 else x for name, x in results.items()}
             results = {name: tf.identity(x, name) for name, x in results.items()}
-        ports = [
-            Port(name, x.dtype.name, tuple(x.shape.as_list()[1:]) if self.sizes else ()) for name, x in results.items()
-        ]
-        built = graph.as_graph_def()
-        needed = nodes.behind(
-            {node.name: node for node in built.node}, [*results, *(port.name for port in self.inputs)]
-        )
-        return nodes.graph_def(needed, built), ports
+        shapes = {name: x.shape.as_list()[1:] for name, x in results.items() if self.sizes}
+        built, ends = graph.as_graph_def(), [*results, *inputs]
+        needed = nodes.graph_def(nodes.behind({node.name: node for node in built.node}, ends), built)
+        return needed, [Port(name, x.dtype.name, tuple(shapes.get(name, ()))) for name, x in results.items()]
 
     def _fed(self, inputs: Mapping[str, Tensor], batch: int | None) -> dict[str, Tensor]:
         tf, acting = nodes.tensorflow(), self.acting
@@ -87,17 +80,14 @@ class Wrapper:
             memory = inputs["state"] * (1 - tf.reshape(inputs["mask"], [-1, 1]))
             parts = tf.split(memory, [self.layouts[state.fed].size for state in acting.states], axis=1)
             # The exported state is what the graph's differs by from its first, so that zeros start an episode.
-            rows.update(
-                {state.fed: self._shifted(part, at, 1) for at, (state, part) in enumerate(zip(acting.states, parts))}
-            )
+            rows.update({state.fed: self._shifted(part, state, 1) for state, part in zip(acting.states, parts)})
         constants = {**acting.feeds, **({acting.mask: 0} if acting.mask else {})}
         for name in filter(self.layouts.__contains__, constants):
             row = self.layouts[name].first_row(np.asarray(constants[name], np.float32)).astype(np.float32)
             rows[name] = tf.tile(row[None], [batch or tf.shape(inputs["obs"])[0], 1])
         return {name: self.layouts[name].tensor(each, batch) for name, each in rows.items()}
 
-    def _shifted(self, rows: Tensor, position: int, sign: int) -> Tensor:
-        state = self.acting.states[position]
+    def _shifted(self, rows: Tensor, state: State, sign: int) -> Tensor:
         if state.initial is None or not state.initial.any():
             return rows
         return rows + sign * self.layouts[state.fed].first_row(state.initial).astype(np.float32)
@@ -127,39 +117,17 @@ class Wrapper:
         if acting.value:
             results["value"] = tf.reshape(rows(tensors[acting.value], acting.value), [-1])
         if acting.states:
-            following = [
-                tf.cast(self.layouts[state.fed].rows(tensors[state.fetched]), tf.float32) for state in acting.states
-            ]
-            results["next_state"] = maths.concat([self._shifted(part, at, -1) for at, part in enumerate(following)])
+            parts = []
+            for state in acting.states:
+                part = tf.cast(self.layouts[state.fed].rows(tensors[state.fetched]), tf.float32)
+                parts.append(self._shifted(part, state, -1))
+            results["next_state"] = maths.concat(parts)
         return results
 
-    def _nodes(self, is_free: bool) -> Nodes:
-        """To free a batch that training fixed, leave it open in each reshape. Whether that was enough is checked."""
+    def source(self, batch: int | None) -> GraphDef:
+        """The nodes that are needed, with placeholders for this batch."""
         graph = nodes.behind(self.graph, self.fetched)
-        if is_free:
-            fixed = self._with_placeholders(graph, self.batch)
-            shapes = guard.imported(nodes.graph_def(fixed, self.library))
-            observed = nodes.after(graph, nodes.named(graph, "Placeholder"))
-            for name in observed.intersection(nodes.named(graph, "Reshape")):
-                shape, given = (
-                    shapes.get_tensor_by_name(name + ":0").shape,
-                    graph[nodes.node_name(graph[name].input[1])],
-                )
-                if given.op == "Const" and shape.is_fully_defined() and shape.ndims:
-                    lengths = nodes.tensorflow().make_ndarray(given.attr["value"].tensor)
-                    at = next((at for at, length in enumerate(shape.as_list()) if length % self.batch == 0), None)
-                    if at is not None and (lengths[at] != -1) and (self.batch > 1 or -1 not in lengths[:-1]):
-                        lengths = np.array(shape.as_list(), lengths.dtype)
-                        lengths[at] = -1
-                        free = graph[name + "/free"] = nodes.constant(name + "/free", lengths)
-                        free.input[:] = given.input
-                        graph[name] = nodes.copied(graph[name])
-                        graph[name].input[1] = free.name
-        return self._with_placeholders(graph, None if is_free else self.batch)
-
-    def _with_placeholders(self, graph: Nodes, batch: int | None) -> Nodes:
-        graph = dict(graph)
         for tensor, (shape, axis, dtype) in self.layouts.items():
             lengths = shape if axis is None else [*shape[:axis], batch, *shape[axis:]]
             graph[nodes.node_name(tensor)] = nodes.placeholder(nodes.node_name(tensor), dtype, lengths)
-        return graph
+        return nodes.graph_def(graph, self.library)

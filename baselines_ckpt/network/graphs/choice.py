@@ -81,10 +81,10 @@ def _gaussian(graph: Nodes, library: GraphDef, last: NodeDef) -> Choice | None:
         operators = _OPERATORS.get(last.op)
         if not operators or not all(freezing.is_constant(graph, tensor) for tensor in others):
             break
-        values = [np.float32(np.squeeze(value)) for value in freezing.evaluate(graph, library, others)]
+        values = [np.squeeze(value) for value in freezing.evaluate(graph, library, others)]
         values = [1 / value if last.op == "RealDiv" else value for value in values]
         to_action[:0] = [
-            Arithmetic(each, "action_" + each, np.asarray(value)) for each, value in zip(operators, values)
+            Arithmetic(each, "action_" + each, np.asarray(value, np.float32)) for each, value in zip(operators, values)
         ]
         last = nodes.origin(graph, moving, _AROUND_ACTION)
 

@@ -37,6 +37,7 @@ _COMPUTING = """
     TopKV2 Transpose Unpack UnsortedSegmentSum Where While ZerosLike
 """
 ALLOWED = frozenset(_COMPUTING.split())
+_ALSO_TO_LOOK_AT = ("ReadVariableOp", "RandomUniform", "RandomStandardNormal", "Multinomial")
 
 
 def check_count(count: int) -> None:
@@ -59,6 +60,35 @@ def check(graph: GraphDef) -> None:
 
     tensors = [value.tensor for node in everything for value in node.attr.values() if value.HasField("tensor")]
     _check_size(sum(np.prod([abs(axis.size) for axis in each.tensor_shape.dim], dtype=float) for each in tensors))
+
+
+def part_to_look_at(graph: GraphDef) -> tuple[GraphDef, str | None]:
+    """A training graph without what may not be imported, and the operation, if any, by which that cuts off a layer.
+
+    It is never run, but TensorFlow computes constants while it works out shapes.
+    """
+    everything = {node.name: node for node in graph.node}
+    harmless = ALLOWED.union(nodes.VARIABLES, nodes.PLACEHOLDERS, _ALSO_TO_LOOK_AT)
+    refused = [
+        name
+        for name, node in everything.items()
+        if node.op not in harmless or any(list(nodes.functions_called(node))[1:])
+    ]
+    users: dict[str, list[str]] = {}
+    for node in graph.node:
+        for tensor in nodes.operands(node):
+            users.setdefault(nodes.node_name(tensor), []).append(node.name)
+    dropped = nodes.reachable(refused, lambda name: users.get(name, []))
+
+    culprit = None
+    for name in dropped.intersection(nodes.named(everything, *nodes.LAYERS)) - nodes.of_gradients(everything):
+        if nodes.origin(everything, everything[name].input[1], ["Identity", "ReadVariableOp"]).op in nodes.VARIABLES:
+            culprit = next(node.op for node in nodes.behind(everything, [name]).values() if node.name in refused)
+    kept = {name: node for name, node in everything.items() if name not in dropped}
+    for node in kept.values():
+        node.input[:] = [tensor for tensor in node.input if nodes.node_name(tensor) in kept]
+        node.attr.pop("_class", None)
+    return nodes.graph_def(kept, graph), culprit
 
 
 def _check_size(numbers: float) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, Iterator
 
 import numpy as np
@@ -17,6 +18,7 @@ Nodes = Dict[str, "NodeDef"]
 
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 PLACEHOLDERS = ("Placeholder", "PlaceholderWithDefault")
+LAYERS = ("MatMul", "BatchMatMul", "BatchMatMulV2", "Conv2D", "Conv3D", "DepthwiseConv2dNative", "Einsum")
 ADDITIONS = ("Add", "AddV2")
 #: These pass on the values of their first operand.
 RESHAPES = ("Identity", "StopGradient", "Reshape", "Squeeze", "ExpandDims", "Cast")
@@ -121,6 +123,10 @@ def readers(nodes: Nodes) -> dict[str, list[str]]:
 def after(nodes: Nodes, names: Iterable[str]) -> set[str]:
     """These nodes, and all whose values depend on theirs."""
     return reachable(names, readers(nodes).__getitem__)
+
+
+def of_gradients(nodes: Nodes) -> set[str]:
+    return after(nodes, [name for name in nodes if re.search(r"(^|/)gradients(_\d+)?/", name)])
 
 
 def origin(nodes: Nodes, tensor: str, through: Iterable[str] = RESHAPES) -> NodeDef:

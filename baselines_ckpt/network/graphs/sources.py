@@ -61,6 +61,10 @@ def read(weights: Checkpoint, prefer_meta: bool) -> Source:
 
 def _from_graph(graph: GraphDef, weights: Checkpoint) -> Source:
     guard.check_count(len(graph.node))
+    for node in graph.node:
+        # Before version 22, a placeholder left its shape empty unless all of it was known.
+        if node.op == "Placeholder" and graph.versions.producer < 22 and not node.attr["shape"].shape.dim:
+            node.attr["shape"].shape.unknown_rank = True
     flat = functions.inline_calls({node.name: node for node in graph.node}, graph)
     functions.split_identities(flat)
     # Freezing leaves a variable's name to its constant, and the operation that read it in place.

@@ -16,6 +16,7 @@ from .. import roles
 from ..description import heads
 from ..description.layers import ACTIVATIONS, Dense, Layers
 from ..description.schema import ActionBounds, Network
+from ..graphs import guard
 from . import formulas, tracer
 from .patterns import constant, match, operation_type, source
 
@@ -32,13 +33,16 @@ def beside(weights: Checkpoint) -> bytes | None:
 
 
 def imported(content: bytes) -> Graph:
-    """The graph, which is only looked at and never run. Raises ImportError without TensorFlow."""
+    """The graph, which is only looked at and never run. Raises Custom, or ImportError without TensorFlow."""
     import tensorflow
 
     tf = tensorflow.compat.v1
     meta = tf.MetaGraphDef.FromString(content)
+    part, culprit = guard.part_to_look_at(meta.graph_def)
+    if culprit is not None:
+        raise tracer.Custom(f"the operation {culprit}")
     with tf.Graph().as_default() as graph:
-        tf.import_graph_def(meta.graph_def, name="")
+        tf.import_graph_def(part, name="")
     return graph
 
 

@@ -8,6 +8,7 @@ import pytest
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, CheckpointWarning, cli
 from baselines_ckpt.network.graphs import guard
+from baselines_ckpt.network.tracing import meta_graph, tracer
 
 from .. import runners
 from .support import OBS, assert_gives, body, checkpoint, dense, initialise, placeholder, tf, variable
@@ -53,6 +54,14 @@ def test_the_policy_is_found_in_a_training_graph(session, tmp_path, network):
     assert_gives(
         run, expected(session.run(scores, {obs: OBS, **({"keep_prob:0": 1} if network is actor_critic else {})}))
     )
+
+
+def test_observations_in_columns(session, tmp_path):
+    obs = tf.placeholder(tf.float32, [4, None])
+    logits = tf.transpose(tf.matmul(variable("second", 3, 5), tf.sin(tf.matmul(variable("first", 5, 4), obs))))
+    tf.nn.softmax(logits)
+    run = runners.onnx(checkpoint(session, tmp_path), tmp_path)
+    assert_gives(run, session.run({"action": tf.argmax(logits, 1), "logits": logits}, {obs: OBS.T}))
 
 
 def test_a_choice_is_left_to_the_user_or_the_env(session, tmp_path, capsys):
@@ -161,6 +170,19 @@ def test_only_what_computes_is_run(session, tmp_path, op, spoil):
         with pytest.raises(CheckpointError, match=f"acts through.* {op}"):
             baselines_ckpt.export(save, tmp_path / "policy.pb")
     assert not (tmp_path / "touched").exists()
+
+
+def test_the_recogniser_imports_no_such_operation_either(session, tmp_path):
+    length = tf.string_to_number(tf.read_file(str(tmp_path / "length")), tf.int32)
+    hidden = dense(placeholder(), "first", 4)
+    tf.reshape(hidden, [length])
+    checkpoint(session, tmp_path)
+    graph = meta_graph.imported((tmp_path / "model.meta").read_bytes())
+    assert {"ReadFile", "SaveV2", "MatMul"} & {operation.type for operation in graph.get_operations()} == {"MatMul"}
+    dense(hidden * tf.cast(length, tf.float32), "second", 2)
+    checkpoint(session, tmp_path)
+    with pytest.raises(tracer.Custom, match="ReadFile"):
+        meta_graph.imported((tmp_path / "model.meta").read_bytes())
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,17 @@ def test_a_fixed_batch_becomes_free(session, tmp_path, can_be_freed):
         assert_gives(run, expected)
 
 
+def test_a_branch_is_taken_for_each_row_by_itself(session, tmp_path):
+    obs = placeholder(batch=1)
+    hidden = body(obs)
+    action = dense(tf.cond(tf.reduce_sum(obs) > 50, lambda: -hidden, lambda: hidden), "pi", 2)
+    save = recorded(session, Acting(obs.name, action.name))
+    far = OBS * 30  # from anything that export tries
+    expected = np.concatenate([session.run(action, {obs: [row]}) for row in far])
+    for run in exports(save, tmp_path):
+        assert_gives(run, {"action": expected}, obs=far)
+
+
 def test_rows_that_mix_are_refused(session, tmp_path):
     obs = placeholder(batch=3)
     save = recorded(session, Acting(obs.name, dense(obs - tf.reduce_mean(obs, 0), "pi", 2).name))
