@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import inspect
 from types import ModuleType
+from typing import Any
 
 from .patching import when_imported
 
@@ -16,16 +17,19 @@ _METHODS = ("step", "reset", "seed", "render", "close", "observation", "reward",
 
 def install() -> None:
     for module in _MODULES:
-        when_imported(module, _give_both_names)
+        when_imported(module, _mend_wrappers)
 
 
-def _give_both_names(module: ModuleType) -> None:
-    for _, wrapper in inspect.getmembers(module, inspect.isclass):
-        if wrapper.__module__ != module.__name__ or not hasattr(wrapper, "unwrapped"):
-            continue
-        own = dict(vars(wrapper))
-        old = [name for name in _METHODS if f"_{name}" in own and name not in own]
-        for name in old:
-            setattr(wrapper, name, own[f"_{name}"])
-        if old and not hasattr(wrapper, "_seed"):  # scripts of the time call it
-            wrapper._seed = wrapper.seed
+def _mend_wrappers(module: ModuleType) -> None:
+    for _, member in inspect.getmembers(module, inspect.isclass):
+        if member.__module__ == module.__name__ and hasattr(member, "unwrapped"):
+            _give_both_names(member)
+
+
+def _give_both_names(wrapper: Any) -> None:
+    own = dict(vars(wrapper))
+    old = [name for name in _METHODS if f"_{name}" in own and name not in own]
+    for name in old:
+        setattr(wrapper, name, own[f"_{name}"])
+    if old and not hasattr(wrapper, "_seed"):  # scripts of the time call it
+        wrapper._seed = wrapper.seed
