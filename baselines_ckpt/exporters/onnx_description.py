@@ -47,7 +47,8 @@ class Description:
 def metadata(policy: AnyPolicy, trainable: Iterable[str]) -> dict[str, str]:
     origin, head = policy.origin, policy.head
     observation_space, action_space = _observation_space(policy), _action_space(policy)
-    texts = {"source": os.path.basename(origin.path or ""), "env": origin.env, "algorithm": policy.algorithm}
+    env = None if os.path.isabs(origin.env or "") else origin.env  # RLlib's may be the path of a program
+    texts = {"source": os.path.basename(origin.path or ""), "env": env, "algorithm": policy.algorithm}
     values = {
         "step": origin.step,
         "observation_space": observation_space and spaces.to_json(observation_space),

@@ -56,10 +56,12 @@ class Player:
     ``env``, ``step`` and ``source`` say where it came from, or are None.
     """
 
-    def __init__(self, policy: OnnxPolicy, action_space: spaces.Space | None, seed: int | None) -> None:
+    def __init__(
+        self, policy: OnnxPolicy, action_space: spaces.Space | None, seed: int | None, takes_batches: bool = True
+    ) -> None:
         about = policy.description
         self.env, self.step, self.source = about.env, about.step, about.source
-        self._policy = policy
+        self._policy, self._takes_batches = policy, takes_batches
         self._inputs, self._takes_dict, self._state_port = policy.observation_inputs, policy.takes_dict, policy.state
         self._has_mask, self._action_mask = policy.input("mask") is not None, policy.input("action_mask")
         self._space = action_space or about.action_space
@@ -108,8 +110,12 @@ class Player:
             except (TypeError, ValueError, LookupError) as error:
                 wanted = f"a dict with numbers under {port.name!r}" if self._takes_dict else "an array of numbers"
                 raise CheckpointError(f"the observation must be {wanted} ({type(error).__name__}: {error})") from error
-            batches.add(_batch_size(value.shape, port.shape))
+            # From one env, an observation with a stray axis is still one observation.
+            is_one = not self._takes_batches and value.size == np.prod(port.shape)
+            batches.add(None if is_one else _batch_size(value.shape, port.shape))
             feed[port.name] = value.reshape(-1, *port.shape)
+        if not self._takes_batches and batches != {None}:
+            raise CheckpointError("the env gave a batch of observations; pass a single env")
         if len(batches) > 1:
             raise CheckpointError("the parts of the observation are batches of different sizes")
         return feed, batches != {None}

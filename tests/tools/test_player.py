@@ -125,6 +125,7 @@ def test_a_file_says_what_it_is_and_names_no_folder(tmp_path):
     assert "--normalize obs_rms.pkl" in model.doc_string and tmp_path.name not in str(model)
     player = load_policy(path)
     assert (player.env, player.step, player.source) == ("CartPole-v1", 7, "save.npz")
+    assert load_policy(export(cartpole(1, env=str(tmp_path / "game")), path, to="onnx")).env is None
 
 
 def test_the_command_ranks_a_file_beside_its_save(exported, tmp_path, capsys):

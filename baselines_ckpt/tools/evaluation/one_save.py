@@ -56,7 +56,7 @@ def evaluate_save(
 
         if settings.seed is not None and hasattr(env, "seed"):
             env.seed(settings.seed)
-        player = Player(policy, spaces.describe(env.action_space), settings.seed)
+        player = Player(policy, spaces.describe(env.action_space), settings.seed, takes_batches=False)
         masks = envs.action_masks_of(env, policy)
         actor = playing.Actor(lambda seen: player.act(seen, settings.sample, action_mask=masks()), player.reset)
         episodes = playing.play(env, actor, settings.episodes, settings.max_steps, progress_label)

@@ -95,6 +95,14 @@ def test_an_env_that_does_not_fit(save, observation_space, action_space, message
     assert not env.actions
 
 
+def test_a_stray_axis_does_not_make_a_batch():
+    env = Scripted(box(4), np.ones((1, 4)), spaces.Discrete(2), length=1)
+    evaluate(cartpole(1), env, 1)
+    assert [type(action) for action in env.actions] == [int]
+    with pytest.raises(CheckpointError, match="a batch of observations"):
+        evaluate(cartpole(1), Scripted(box(4), np.ones((2, 4)), spaces.Discrete(2)))
+
+
 def test_what_is_no_env():
     with pytest.raises(CheckpointError, match="not a list"):
         evaluate(cartpole(1), lambda: [])
