@@ -129,6 +129,7 @@ def _outside(
         rescale_actions=bool(acting.stretch_to or (recorded.action_bounds and weights.algorithm == "ddpg")),
     )
     names = [name for name in ("ob_rms/mean", "ob_rms/std") if name in weights and name not in graph]
+    names += [name for name in weights if name.startswith("ret_rms/")]  # the units of the value, for training on
     return completed(Recognition(network, {name: weights[name] for name in names}), hints)
 
 
