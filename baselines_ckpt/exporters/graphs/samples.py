@@ -58,9 +58,18 @@ def differing(run: Runner, samples: Samples, batches: Sequence[int] = BATCHES) -
             # Rounding may break a tie either way, and then the scores tell more.
             is_choice = name == "action" and array.dtype.kind == "i" and {"logits", "q"} & set(result)
             expected = samples.outputs[name][rows]
-            if array.shape != expected.shape or not (is_choice or alike(array, expected)):
+            if array.shape != expected.shape:
+                return name
+            # The log of a probability near 0 is mostly rounding.
+            is_as_likely = name == "logits" and alike(_softmax(array), _softmax(expected))
+            if not (is_choice or is_as_likely or alike(array, expected)):
                 return name
     return None
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
 
 
 def alike(one: np.ndarray, other: np.ndarray) -> bool:

@@ -36,7 +36,7 @@ def find(source: Source, hints: Hints) -> tuple[Acting, list[str]]:
     observation = hints.obs_tensor and _tensor(source, hints.obs_tensor)
     action = _tensor(source, hints.action_tensor) if hints.action_tensor else _output(survey, "action", "head")
     action = action or _only_action(survey, hints, observation)
-    if not hints.action_tensor and action not in map(nodes.full_name, source.labels.values()):
+    if not hints.action_tensor and action not in (source.labels.get("action"), source.labels.get("head")):
         assumptions.append(f"the action comes from {action} (--action-tensor)")
 
     given = {_tensor(source, name): value for name, value in hints.feeds.items()}
