@@ -51,15 +51,21 @@ class Claims:
         """False if another process has been first, or the run is over."""
         if self._is_ours or socket.gethostname() != self._host:  # a rank on another machine has no rival here
             return True
-        path = os.path.join(self._folder, f"rank-{ranks.launched_as()}")
         try:
-            with open(path, "x", encoding="utf-8") as file:
-                self._held.enter_context(locks.held(path))
+            with open(self._own_file(), "x", encoding="utf-8") as file:
+                self._held.enter_context(locks.held(file.name))
                 file.write(str(os.getpid()))
         except (FileExistsError, FileNotFoundError):
             return False
         self._is_ours = True
         return True
+
+    def is_lost(self) -> bool:
+        """Whether another process has the run."""
+        return not self._is_ours and os.path.exists(self._own_file())
+
+    def _own_file(self) -> str:
+        return os.path.join(self._folder, f"rank-{ranks.launched_as()}")
 
     def of_others(self) -> dict[str, int]:
         """The process behind each claim's file."""

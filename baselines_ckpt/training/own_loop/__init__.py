@@ -47,7 +47,7 @@ class OwnLoop:
     def __init__(self, run: Settings, claims: Claims) -> None:
         self._run, self._claims = run, claims
         self._record = RunRecord("", total_timesteps=run.total_timesteps or 0)
-        self._restorer = Restorer(run, self._record)
+        self._restorer = Restorer(run, self._record, claims)
         self._watch = watching.Watch(self)
         self._lookout = Lookout(self._watch, self._restorer, run.save_every)
         self._pace = Pace(run.save_every, run.total_timesteps)

@@ -22,6 +22,7 @@ from ...network.graphs.record import KEY as GRAPH
 from ...run_record import RunRecord
 from ...watching import Model
 from .. import changes, ranks, resuming
+from ..children import Claims
 from ..learner import arrays_of_state
 from ..saves import Saves
 from ..settings import Settings
@@ -32,7 +33,8 @@ _STARTS_OVER = "The program's Python state, such as its loop counter, schedules 
 
 
 class Restorer:
-    def __init__(self, run: Settings, record: RunRecord) -> None:
+    def __init__(self, run: Settings, record: RunRecord, claims: Claims) -> None:
+        self._claims = claims
         self._run, self._record, self._load = run, record, Load.of(run)
         self._start: Start | None = None
         self._statistics = EnvStatistics(None)
@@ -106,6 +108,8 @@ class Restorer:
         number = self._number_of(model)
         is_another = self._saved_state().get("model", number) != number or self._loaded not in (None, model)
         if number is None or self.start.weights is None or is_another:
+            return
+        if self._claims.is_lost():  # the process that trains may share this model's memory
             return
         self._loaded = self._trouble = None
         with self._quietly():
