@@ -21,9 +21,12 @@ from typing import Any, Callable, ContextManager, Iterator, Mapping, NamedTuple
 from ..compat import workers
 from ..storage import locks
 from ..watching.patches import Method, Patches
-from . import ranks
+from . import ranks, threads
 
 _VARIABLE = "BASELINES_CKPT_RUN"
+
+#: Gives the block in which a child works.
+InChild = Callable[[], ContextManager[None]]
 
 
 class Claims:
@@ -88,8 +91,8 @@ class Claims:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     @contextlib.contextmanager
-    def offered(self, keywords: Mapping[str, object], in_child: Callable[[], ContextManager[None]]) -> Iterator[None]:
-        """A child of multiprocessing works inside ``in_child()``. Any other finds the offer as Python starts."""
+    def offered(self, keywords: Mapping[str, object], in_child: InChild) -> Iterator[None]:
+        """A child of multiprocessing works inside ``in_child``. Any other finds the offer as Python starts."""
         with contextlib.ExitStack() as undoing:
             if self.is_opener:
                 offer = {"prefix": sys.prefix, "keywords": keywords, "folder": self._folder, "host": self._host}
@@ -110,9 +113,13 @@ def _is_locked(path: str) -> bool:
         return True
 
 
-def _working_inside(block: Callable[[], ContextManager[None]]) -> Callable[[Method], Method]:
+def _working_inside(block: InChild) -> Callable[[Method], Method]:
+    parent = os.getpid()
+
     def wrap(stock: Method) -> Method:
         def bootstrap(process: Any, *args: object, **kwargs: object) -> object:
+            if process.daemon and os.getpid() != parent:  # it is forked, as the worker of a vector env may be
+                threads.end_with(parent, parent)
             work = process.run
 
             def run() -> None:

@@ -5,7 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+import time
 from typing import Callable, Iterator
+
+from .. import signals
+
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 @contextlib.contextmanager
@@ -25,3 +30,14 @@ def repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
         if os.getpid() == process:  # a forked child has no such thread
             ended.set()
             thread.join()
+
+
+def end_with(trainer: int, parent: int) -> None:
+    """In a worker. One that is forked holds both ends of its own pipe, so it never finds that closed."""
+
+    def wait_and_exit() -> None:
+        while os.getppid() == parent and signals.reaches(trainer):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        os._exit(1)
+
+    threading.Thread(target=wait_and_exit, daemon=True).start()

@@ -5,17 +5,13 @@ from __future__ import annotations
 import atexit
 import functools
 import os
-import threading
-import time
 from multiprocessing.process import BaseProcess
 from typing import Any, Callable, Iterable
 
 from typing_extensions import Protocol
 
 from ... import signals
-from ...training import run
-
-_SECONDS_BETWEEN_LOOKS = 0.5
+from ...training import run, threads
 
 
 class _SubprocVecEnv(Protocol):
@@ -39,13 +35,5 @@ def shield(
 def _in_worker(trainer: int, make_env: Callable[[], object]) -> object:
     if os.getpid() != trainer:
         signals.outlast()
-        threading.Thread(target=_end_with, args=(trainer,), daemon=True).start()
+        threads.end_with(trainer, os.getppid())
     return make_env()
-
-
-def _end_with(trainer: int) -> None:
-    """A forked worker holds both ends of its own pipe, so it never finds that closed."""
-    parent = os.getppid()
-    while os.getppid() == parent and signals.reaches(trainer):
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
-    os._exit(1)

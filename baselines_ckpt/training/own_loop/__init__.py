@@ -14,7 +14,7 @@ import dataclasses
 import signal
 import sys
 import threading
-from typing import Callable, ContextManager
+from typing import Callable
 
 from ... import signals, watching
 from ...errors import CheckpointError, warn
@@ -23,7 +23,7 @@ from ...run_record import RunRecord, library_versions, recorded_run
 from ...watching import Effect, Model
 from .. import ranks
 from ..attempt import Attempt
-from ..children import Claims
+from ..children import Claims, InChild
 from ..learner import State
 from ..logs.open_logs import OpenLogs
 from ..settings import Settings
@@ -65,7 +65,7 @@ class OwnLoop:
         """Updates stand in for steps for as long as no env is seen."""
         return self._first_step + max(self._watch.steps, self._updates)
 
-    def enter(self, in_child: Callable[[], ContextManager[None]]) -> None:
+    def enter(self, in_child: InChild) -> None:
         self._hooks.enter_context(watching.watched(self._watch))
         self._offer.enter_context(self._claims.offered(self._run._keywords(), in_child))
         if self._claims.is_opener:

@@ -77,6 +77,13 @@ def test_a_program_is_stopped_and_resumed_wherever_it_trains(tmp_path, kind):
     assert "CheckpointWarning" not in (tmp_path / "output").read_text()
 
 
+def test_a_daemon_does_not_outlive_a_killed_trainer(tmp_path):
+    worker = "m.get_context('fork').Process(target=time.sleep, args=(1000,), daemon=True).start()"
+    main = f"import multiprocessing as m; {worker}; os.kill(os.getpid(), 9)"
+    # It returns only when the worker has let go of the output.
+    assert python(*EXEC[1:], script(tmp_path, main), cwd=tmp_path, check=False).returncode == -signal.SIGKILL
+
+
 def test_ctrl_c_on_a_launcher_saves_its_child(tmp_path):
     name = script(tmp_path, PROGRAMS["subprocess"])
     assert stop_and_resume(tmp_path, lambda *more: [*EXEC, *more, name], signal.SIGINT) != 0
