@@ -74,6 +74,12 @@ class ContinuousAcktr(Algorithm):
     network_arguments = ("policy", "vf")
     state_paths = ("i", "obfilter.rs._n", "obfilter.rs._M", "obfilter.rs._S")
 
+    def adapt_arguments(self, save_path: str | None) -> None:
+        """It asks for the time limit by a name that gym 0.15 has dropped."""
+        spec = getattr(self.env, "spec", None)
+        if spec is not None and not hasattr(spec, "timestep_limit"):
+            spec.timestep_limit = spec.max_episode_steps
+
     def is_between_updates(self, keywords: dict[str, Any]) -> bool:
         loop = Loop.among_callers(self.module, "learn")
         return loop is not None and not loop["paths"]
