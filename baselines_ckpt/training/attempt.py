@@ -118,10 +118,10 @@ class Attempt:
         self._writer = Writer(saves, start.record, self._logger, start.resumed.path if start.resumed else None)
         return start, saves.stem
 
-    def load_into(self, model: Adapter) -> None:
+    def load_into(self, model: Adapter, announces: bool = True) -> None:
         """Give a model that has just been built the weights to start from."""
         self._resumption.load_weights(model, self._writer.saves.destination.format if self._writer else None)
-        if self._start.resumed and self.record.algorithm:  # a watched program has been told before it acted
+        if self._start.resumed and announces:
             ranks.say(announcement(self._start))
 
     def go_on(self, learner: Learner, step: int) -> None:

@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import Iterator
 
 from ..errors import CheckpointError, warn
+from ..run_record import RunRecord
 from . import children, lease, own_loop, ranks
 from .settings import Settings
 
@@ -64,10 +65,13 @@ class Run(Settings):
                 held.enter_context(lease.held(self.save_path, is_inherited=inherited_claims is not None))
             if self.save_path or self.total_timesteps or self.load_path:
                 self._claims = held.enter_context(inherited_claims or children.Claims())
-                self._loop = own_loop.OwnLoop(self, self._claims)
-                held.callback(self._loop.leave)
-                self._loop.enter(_in_child)
+                self._watch(held, None)
             self._held = held.pop_all()
+
+    def _watch(self, held: contextlib.ExitStack, built_by: RunRecord | None) -> None:
+        self._loop = own_loop.OwnLoop(self, self._claims, built_by)
+        held.callback(self._loop.leave)
+        self._loop.enter(_in_child)
 
     def _close(self, error: BaseException | None) -> None:
         if os.getpid() != self._process:  # a forked child has come to the end of its parent's block
@@ -93,6 +97,13 @@ def take() -> Run | None:
     if run.save_path:
         warn(f"only the first learn of a Run is saved to {run.save_path}; give this one a Run of its own")
     return None
+
+
+def give_back(run: Run, record: RunRecord) -> None:
+    """The ``learn`` has only built its model, which a loop of the program's own may go on to train."""
+    if run._loop is not None:
+        run._taken = False
+        run._watch(run._held, record)
 
 
 def inherit() -> None:

@@ -110,6 +110,12 @@ class Algorithm:
         """As much of ``total`` as makes whole passes of the loop."""
         return self.total
 
+    @property
+    def only_builds(self) -> bool:
+        """Whether the call asks for no training, as a script does to get a model."""
+        has_other_limit = any(self.arguments.get(name) for name in ("max_episodes", "max_iters", "nb_epochs"))
+        return self.arguments.get("total_timesteps") == 0 and not has_other_limit
+
     def end_at(self, total: int) -> None:
         """Put this number of steps in place of whatever limits the call."""
         self.arguments[self.total_argument] = total

@@ -128,6 +128,8 @@ class Learning:
             self._hook_pauses()
             result = self._train()
             self._finish(result)
+        if self._run and self._attempt and self.algorithm.only_builds:
+            run.give_back(self._run, self._attempt.record)
         return self.model if result is None else result
 
     def _prepare(self) -> None:
@@ -138,7 +140,7 @@ class Learning:
             arguments.pop("load_path", None)
             self._load = source if source is None or isinstance(source, Load) else Load(source)
         if self._run:
-            if self._run.total_timesteps:
+            if self._run.total_timesteps and not algorithm.only_builds:
                 algorithm.end_at(self._run.total_timesteps)
             record = recording.record_of(algorithm)
             attempt = attempted(self._run, record, algorithm.format, self._load, OpenLogs.current())

@@ -44,9 +44,10 @@ class TotalReached(SystemExit):
 class OwnLoop:
     """The ``Observer`` of a watch, and the ``Learner`` of an attempt."""
 
-    def __init__(self, run: Settings, claims: Claims) -> None:
-        self._run, self._claims = run, claims
-        self._record = RunRecord("", total_timesteps=run.total_timesteps or 0)
+    def __init__(self, run: Settings, claims: Claims, built_by: RunRecord | None) -> None:
+        """``built_by`` is the record of a ``learn`` that has built a model, and has saved it untouched."""
+        self._run, self._claims, self._is_saved = run, claims, built_by is not None
+        self._record = dataclasses.replace(built_by or RunRecord(""), total_timesteps=run.total_timesteps or 0)
         self._restorer = Restorer(run, self._record, claims)
         self._watch = watching.Watch(self)
         self._lookout = Lookout(self._watch, self._restorer, run.save_every)
@@ -148,7 +149,7 @@ class OwnLoop:
         """Until the first update."""
         model, steps, is_opener = self._lookout.largest, self._watch.steps, self._claims.is_opener
         if model is None:
-            if is_opener and steps >= _LONG_ENOUGH and not self._has_missed_a_model:
+            if is_opener and not self._is_saved and steps >= _LONG_ENOUGH and not self._has_missed_a_model:
                 self._has_missed_a_model = True
                 warn(f"nothing to save so far: no TensorFlow session or torch module has acted in {steps} steps")
             return
@@ -231,7 +232,7 @@ class OwnLoop:
     def _begin_at_the_end(self, is_clean: bool) -> None:
         """No update was seen. What the program has is saved all the same, but never in the place of another save."""
         model = self._lookout.largest
-        if not self._run.save_path or not self._claims.is_opener:
+        if not self._run.save_path or not self._claims.is_opener or self._is_saved:
             return
         if model is None:
             if is_clean:

@@ -139,7 +139,7 @@ class Restorer:
 
     # At the first update
 
-    def load_strictly(self, model: Model, load_into: Callable[[Adapter], None] | None) -> None:
+    def load_strictly(self, model: Model, load_into: Callable[[Adapter, bool], None] | None) -> None:
         """``load_into`` is the attempt's, on the rank that has one."""
         start, state = self.start, self._saved_state()
         if start.weights is None and self._trouble is not None and load_into is None:
@@ -156,7 +156,7 @@ class Restorer:
         weights = self.weights_of(model)
         weights.is_loaded = self._loaded is model and model in self._tried
         if load_into is not None:
-            load_into(weights)
+            load_into(weights, False)
         else:
             resumption = resuming.Resumption(start, self._load, None)
             resumption.load_weights(weights, None)

@@ -155,6 +155,28 @@ def test_a_learn_after_pretraining_gets_the_run_and_resumes(tmp_path, master):
     assert "at step 64 of 96" in done.stdout
 
 
+BUILDS_AND_TRAINS = """
+import gym
+from baselines.common.vec_env import DummyVecEnv
+from baselines.ppo2 import ppo2, runner
+env = DummyVecEnv([lambda: gym.make("CartPole-v0")])
+model = ppo2.learn(network="mlp", env=env, total_timesteps=0, nsteps=32, nminibatches=1)
+rollouts = runner.Runner(env=env, model=model, nsteps=32, gamma=0.9, lam=0.9)
+while True:
+    model.train(1e-3, 0.2, *rollouts.run()[:6])
+"""
+
+
+@pytest.mark.master
+def test_a_loop_that_trains_what_a_learn_has_built(tmp_path):
+    (tmp_path / "train.py").write_text(BUILDS_AND_TRAINS)
+    for total in (70, 140):
+        done = python(*EXEC[1:], f"--num_timesteps={total}", "train.py", master=True, cwd=tmp_path)
+    saved = read(tmp_path / "m")
+    assert (saved.algorithm, saved.step) == ("ppo2", 140) and saved["beta1_power"] == pytest.approx(0.9**5)
+    assert "CheckpointWarning" not in done.stderr
+
+
 ON_STABLE_BASELINES = """
 import sys, gym, stable_baselines as sb
 from stable_baselines.common.vec_env import DummyVecEnv, VecNormalize

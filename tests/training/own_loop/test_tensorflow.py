@@ -1,6 +1,7 @@
 """Loops of a program's own on a TensorFlow session, inside a Run."""
 
 import contextlib
+import shutil
 import warnings
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, CheckpointWarning, Run, Snapshots, compat, read
 
-from ...support import FORMATS, assert_same
+from ...support import FORMATS, ROOT, assert_same
 from ...watching.test_envs import Corridor
 
 pytest.importorskip("tensorflow")
@@ -81,6 +82,13 @@ def test_two_starts_end_where_one_does(path, format, capsys):
     assert_same(read(path), first.run(20).weights())
     assert read(path).step == 41 and read(path)["global_step"] == 8
     assert Snapshots(f"{path}.snapshots").best().score == 10
+
+
+def test_a_frozen_save_resumes(path):
+    shutil.copy(ROOT / "tests" / "data" / "own_loop" / "version1.joblib", path)
+    with Run(path, resume=True):
+        Agent().run(5)
+    assert (read(path).step, read(path)["global_step"]) == (25, 5)
 
 
 def test_the_total_ends_the_block_and_the_line_can_be_repeated(path):
