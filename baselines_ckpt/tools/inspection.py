@@ -46,6 +46,7 @@ class Description(TypedDict):
 
 def describe(weights: Checkpoint) -> Description:
     algorithm, network = summarise(weights)
+    network = network or ("custom" if "graph" in weights.metadata else None)
     run, named = recorded_run(weights), weights.named
     tensors = [_summary(name, array, role(name) if named else _UNNAMED) for name, array in weights.items()]
     return {

@@ -15,6 +15,7 @@ from .nodes import Nodes
 if TYPE_CHECKING:
     from tensorflow.compat.v1 import GraphDef, NodeDef
 
+_MAX_STEPS = 20  # of arithmetic; a stranger's graph may go round in a circle
 _AROUND_ACTION = (*nodes.RESHAPES, "StridedSlice")
 _OPERATORS = {
     **dict.fromkeys(nodes.ADDITIONS, ("add",)),
@@ -74,25 +75,23 @@ def _gaussian(graph: Nodes, library: GraphDef, last: NodeDef) -> Choice | None:
     """mean + deviation * noise, perhaps squashed, and then scaled, shifted or clipped."""
     flow = draws.Flow.of(graph)
     to_action: list[Arithmetic] = []
-    while last.name in flow.random:
-        moving, *others = sorted(
-            nodes.operands(last), key=lambda tensor: nodes.node_name(tensor) not in flow.random
-        ) or [""]
-        operators = _OPERATORS.get(last.op)
-        if not operators or not all(freezing.is_constant(graph, tensor) for tensor in others):
+    for _ in range(_MAX_STEPS):
+        if last.name not in flow.random or last.op not in _OPERATORS:
+            break
+        moving, *others = _random_first(last, flow)
+        if not all(freezing.is_constant(graph, tensor) for tensor in others):
             break
         values = [np.squeeze(value) for value in freezing.evaluate(graph, library, others)]
         values = [1 / value if last.op == "RealDiv" else value for value in values]
-        to_action[:0] = [
-            Arithmetic(each, "action_" + each, np.asarray(value, np.float32)) for each, value in zip(operators, values)
-        ]
+        pairs = zip(_OPERATORS[last.op], values)
+        to_action[:0] = [Arithmetic(each, "action_" + each, np.asarray(value, np.float32)) for each, value in pairs]
         last = nodes.origin(graph, moving, _AROUND_ACTION)
 
     is_squashed = last.op == "Tanh"
     total = nodes.origin(graph, last.input[0]) if is_squashed else last
     if total.op not in nodes.ADDITIONS:
         return None
-    noise, mean = sorted(nodes.operands(total), key=lambda tensor: nodes.node_name(tensor) not in flow.random)
+    noise, mean = _random_first(total, flow)
     deviation = _factors(graph, noise, flow)
     if deviation is None or nodes.node_name(mean) in flow.random:
         return None
@@ -100,12 +99,18 @@ def _gaussian(graph: Nodes, library: GraphDef, last: NodeDef) -> Choice | None:
     return Choice(head, [mean], deviation, to_action)
 
 
+def _random_first(node: NodeDef, flow: draws.Flow) -> list[str]:
+    return sorted(nodes.operands(node), key=lambda tensor: nodes.node_name(tensor) not in flow.random)
+
+
 def _factors(graph: Nodes, tensor: str, flow: draws.Flow) -> list[str] | None:
     """What a standard normal is multiplied by on its way to this tensor. TensorFlow also adds its mean of 0."""
     factors = []
     node = nodes.origin(graph, tensor)
-    while node.op in ("Mul", *nodes.ADDITIONS) and node.name in flow.random:
-        moving, other = sorted(nodes.operands(node), key=lambda each: nodes.node_name(each) not in flow.random)
+    for _ in range(_MAX_STEPS):
+        if node.op not in ("Mul", *nodes.ADDITIONS) or node.name not in flow.random:
+            break
+        moving, other = _random_first(node, flow)
         factors += [other] if node.op == "Mul" else []
         node = nodes.origin(graph, moving)
     return factors if node.op == "RandomStandardNormal" else None

@@ -15,6 +15,7 @@ from .sources import Source
 
 if TYPE_CHECKING:
     from tensorflow.compat.v1 import GraphDef, NodeDef
+    from tensorflow.core.framework.function_pb2 import FunctionDef
 
 _AS_IDENTITY = ("ReadVariableOp", "PlaceholderWithDefault", "Print", "CheckNumerics", "RefIdentity", "Snapshot")
 _RESOURCE, _FLOAT = 20, 1  # in types.proto
@@ -41,8 +42,10 @@ def frozen(graph: Nodes, source: Source, constants: Mapping[str, np.ndarray], ou
         name: source.weights[name] for name in nodes.named(graph, "Const", *nodes.VARIABLES) if name in source.weights
     }
     values.update({nodes.node_name(tensor): value for tensor, value in constants.items()})
-    graph = {**graph, **{name: nodes.constant(name, value) for name, value in values.items()}}
-    graph = settled(graph, source.graph_def, outputs)
+    filled = {name: nodes.constant(name, value) for name, value in values.items()}
+    for name, node in filled.items():
+        node.input[:] = graph[name].input  # a constant in a branch or a loop waits for that to start
+    graph = settled({**graph, **filled}, source.graph_def, outputs)
     missing = nodes.named(graph, *nodes.VARIABLES)
     if missing:
         raise UnusableNetwork(f"it lacks {abridged(missing, 5)}, which its graph reads")
@@ -98,9 +101,7 @@ def _without_checks(graph: Nodes) -> Nodes:
 
     def matters(name: str) -> bool:
         is_pivot = nodes.origin(graph, name, through=["Identity"]).op in ("Switch", "Merge")  # of a branch or a loop
-        return name in waits_for_assignment or (
-            is_pivot and "Assert" not in name.split("/")[-3:-1] and "AssertGuard" not in name
-        )
+        return name in waits_for_assignment or (is_pivot and "AssertGuard" not in name)
 
     for node in graph.values():
         node.input[:] = [tensor for tensor in node.input if not tensor.startswith("^") or matters(tensor[1:])]
@@ -124,7 +125,7 @@ def _taking(graph: Nodes, library: GraphDef, taken: Mapping[str, bool]) -> Nodes
     untaken = {f"{name}:{int(not side)}" for name, side in switches.items()}
     # Where two branches meet, one is enough. Where a loop starts, it is not.
     loops = set(nodes.named(graph, "NextIteration"))
-    joins = [name for name in nodes.named(graph, "Merge") if not loops & set(map(nodes.node_name, graph[name].input))]
+    joins = {name for name in nodes.named(graph, "Merge") if loops.isdisjoint(map(nodes.node_name, graph[name].input))}
     dead: set[str] = set()
 
     def is_dead(tensor: str) -> bool:
@@ -168,11 +169,13 @@ def _retype(graph: Nodes, library: GraphDef) -> None:
             if dtype == _RESOURCE and start.op == "Const":
                 loop.attr["T"].list.type[position] = _FLOAT
                 loop.attr["output_shapes"].list.shape[position].CopyFrom(start.attr["value"].tensor.tensor_shape)
-        for function in nodes.graph_def({name: loop}, library).library.function:
-            _retype_function(next(f for f in library.library.function if f.signature.name == function.signature.name))
+        called = {function.signature.name for function in nodes.graph_def({name: loop}, library).library.function}
+        for function in library.library.function:
+            if function.signature.name in called:
+                _retype_function(function)
 
 
-def _retype_function(function: NodeDef) -> None:
+def _retype_function(function: FunctionDef) -> None:
     """A loop of TensorFlow 2 has no other handles than those of its weights."""
     for argument in [*function.signature.input_arg, *function.signature.output_arg]:
         if argument.type == _RESOURCE:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 import numpy as np
@@ -49,11 +50,11 @@ def check(graph: GraphDef) -> None:
     functions = {function.signature.name for function in graph.library.function}
     everything = [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
     check_count(len(everything))
-    # An operation is never taken for a function of its name, since TensorFlow might prefer its own.
     refused = {node.op: node.name for node in everything if node.op not in ALLOWED}
     for node in everything:
+        # A function has to be in the library, and under a name that none of TensorFlow's operations can have.
         called = list(nodes.functions_called(node))[1:]
-        refused.update({name: node.name for name in called if name not in functions or name.isalnum()})
+        refused.update({name: node.name for name in called if name not in functions or _is_operation(name)})
     if refused:
         listed = abridged([f"{op} (at {name})" for op, name in refused.items()], 5)
         raise UnusableNetwork(f"its graph acts through {listed}; only operations that compute and nothing else may run")
@@ -89,6 +90,11 @@ def part_to_look_at(graph: GraphDef) -> tuple[GraphDef, str | None]:
         node.input[:] = [tensor for tensor in node.input if nodes.node_name(tensor) in kept]
         node.attr.pop("_class", None)
     return nodes.graph_def(kept, graph), culprit
+
+
+def _is_operation(name: str) -> bool:
+    """TensorFlow's own are called like ReadFile or _Recv, and functions like while_body_7 or __inference_call_7."""
+    return re.fullmatch(r"_?[A-Z][A-Za-z0-9]*", name) is not None
 
 
 def _check_size(numbers: float) -> None:

@@ -35,8 +35,8 @@ class Source:
 
 def holds_graph(weights: Checkpoint) -> bool:
     """Whether the save itself does. It needs no TensorFlow to tell."""
-    record_ = weights.metadata.get(record.KEY)
-    return weights.format in tf_graph.FORMATS or (isinstance(record_, dict) and "graph_def" in record_)
+    kept = weights.metadata.get(record.KEY)
+    return weights.format in tf_graph.FORMATS or (isinstance(kept, dict) and "graph_def" in kept)
 
 
 def has_graph(weights: Checkpoint) -> bool:

@@ -127,6 +127,16 @@ def test_a_saved_model_and_a_frozen_graph(session, tmp_path):
         )
 
 
+def test_a_frozen_graph_beside_a_save_is_not_taken_for_a_second_one(session, tmp_path):
+    tf.identity(dense(body(placeholder()), "pi", 2), "action")
+    save = checkpoint(session, tmp_path)
+    baselines_ckpt.export(save, tmp_path / "policy.pb")
+    (tmp_path / "checkpoint").unlink()
+    for member in tmp_path.glob("model.*"):
+        member.rename(tmp_path / f"other{member.suffix}")
+    assert baselines_ckpt.read(tmp_path).format == "ckpt"
+
+
 def test_a_saved_model_of_tensorflow_2(tmp_path):
     tensorflow = pytest.importorskip("tensorflow", minversion="2")
     module = tensorflow.Module()
@@ -197,6 +207,17 @@ def test_limits(session, tmp_path, monkeypatch, message, spoil):
     tf.identity(spoil(dense(body(placeholder()), "pi", 2)), "action")
     with pytest.raises(CheckpointError, match=message):
         baselines_ckpt.export(checkpoint(session, tmp_path), tmp_path / "policy.pb")
+
+
+def test_a_graph_that_goes_round_in_a_circle(session, tmp_path):
+    tf.add(dense(body(placeholder()), "pi", 2), tf.random_normal([2]), "action")
+    initialise(session)
+    graph = tf.graph_util.convert_variables_to_constants(session, session.graph_def, ["action"])
+    (scaled,) = [node for node in graph.node if node.name == "random_normal/mul"]
+    scaled.input[:] = "random_normal", scaled.input[0]
+    (tmp_path / "circle.pb").write_bytes(graph.SerializeToString())
+    with pytest.raises(CheckpointError, match="does not run"):
+        baselines_ckpt.export(tmp_path / "circle.pb", tmp_path / "policy.onnx")
 
 
 def test_an_operation_that_onnx_lacks_is_named(session, tmp_path):

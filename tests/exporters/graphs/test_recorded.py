@@ -10,6 +10,7 @@ from baselines_ckpt.network.description.schema import ActionBounds, VecNormalize
 from baselines_ckpt.network.graphs import record
 from baselines_ckpt.network.graphs.acting import MEAN, SCORES, Acting, State
 from baselines_ckpt.network.policy import sampling
+from tests.support import assert_same, tensorflow_reads
 
 from .. import runners, tensorflow_runners
 from .support import OBS, assert_gives, body, dense, exports, placeholder, recorded, tf, variable
@@ -187,6 +188,10 @@ def test_every_format_keeps_the_graph(session, tmp_path, suffix):
     save = recorded(session, Acting(obs.name, dense(body(obs), "pi", 2).name))
     path = baselines_ckpt.write(tmp_path / f"save{suffix}", save)
     assert baselines_ckpt.read(path).metadata == save.metadata
+    if suffix == ".ckpt":
+        assert_same(tensorflow_reads(path), save)
+    if suffix == ".joblib":
+        assert_same(pytest.importorskip("joblib").load(path), {name + ":0": array for name, array in save.items()})
 
 
 def test_a_graph_that_is_too_large_costs_only_a_warning(session):
