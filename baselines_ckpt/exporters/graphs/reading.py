@@ -51,8 +51,8 @@ def _read(weights: Checkpoint, hints: Hints) -> GraphPolicy:
     space = hints.observation_space or acting.observation_space
     observed = layouts.of_observation(graph, acting, hints.obs_shape or (spaces.shape(space) if space else None))
     by_rows, constants = layouts.of_other_feeds(graph, acting, observed.batch)
-    graph = draws.without_exploration(freezing.frozen(graph, source, constants, acting.fetched))
-    graph = nodes.behind(graph, acting.fetched)
+    graph = freezing.frozen(graph, source, constants, acting.fetched)
+    graph = draws.without_exploration(graph, source.graph_def, acting.fetched)
     _check_inputs(graph, acting)
 
     outside = _outside(weights, hints, acting, graph, observed)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tensorflow.compat.v1 import GraphDef, NodeDef
 
 _MAX_STEPS = 20  # of arithmetic; a stranger's graph may go round in a circle
-_AROUND_ACTION = (*nodes.RESHAPES, "StridedSlice")
+_AROUND_ACTION = (*nodes.RESHAPES, "StridedSlice", "Transpose")
 _OPERATORS = {
     **dict.fromkeys(nodes.ADDITIONS, ("add",)),
     **dict.fromkeys(("Mul", "RealDiv"), ("multiply",)),

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 import numpy as np
 
 from ..errors import UnusableNetwork
-from . import nodes
+from . import freezing, nodes
 from .nodes import Nodes
 
 if TYPE_CHECKING:
-    from tensorflow.compat.v1 import NodeDef
+    from tensorflow.compat.v1 import GraphDef, NodeDef
 
 NORMAL = ("RandomStandardNormal", "TruncatedNormal")
 UNIFORM = "RandomUniform"
@@ -38,8 +38,22 @@ def names(graph: Nodes) -> list[str]:
     ]
 
 
-def without_exploration(graph: Nodes) -> Nodes:
-    """Where chance alone chooses between the network's action and a random one, the network's is taken."""
+def without_exploration(graph: Nodes, library: GraphDef, outputs: Sequence[str]) -> Nodes:
+    """Where chance alone chooses between the network's action and a random one, the network's is taken.
+
+    The first of the outputs is the action.
+    """
+    graph, conditions = _greedy_selections(graph), freezing.conditions_of(graph)
+    observed, random = Flow.of(graph)
+    by_chance = [name for name, tensor in conditions.items() if nodes.node_name(tensor) in random - observed]
+    if by_chance:
+        sides = [freezing.taking(graph, library, dict.fromkeys(by_chance, side)) for side in (False, True)]
+        greedy = [side for side in sides if nodes.node_name(outputs[0]) in Flow.of(side).observed]
+        graph = freezing.settled(greedy[0], library, outputs) if len(greedy) == 1 else graph
+    return nodes.behind(graph, outputs)
+
+
+def _greedy_selections(graph: Nodes) -> Nodes:
     graph, (observed, random) = dict(graph), Flow.of(graph)
     for name in nodes.named(graph, "Select", "SelectV2"):
         condition, *sides = map(nodes.node_name, nodes.operands(graph[name]))

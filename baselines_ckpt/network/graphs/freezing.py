@@ -54,18 +54,28 @@ def frozen(graph: Nodes, source: Source, constants: Mapping[str, np.ndarray], ou
 
 def settled(graph: Nodes, library: GraphDef, outputs: Sequence[str]) -> Nodes:
     """Take each branch whose condition is constant. One such may hide another."""
+    graph = _editable(graph)
     while True:
         graph = _without_checks({name: _plain(node) for name, node in graph.items()})
         graph = nodes.behind(graph, outputs)
         _retype(graph, library)
-        forks = [graph[name] for name in nodes.named(graph, "Switch", "If", "StatelessIf")]
-        conditions = {node.name: node.input[node.op == "Switch"] for node in forks}
+        conditions = conditions_of(graph)
         fixed = {tensor for tensor in set(conditions.values()) if is_constant(graph, tensor)}
         if not fixed:
             return graph
         values = dict(zip(fixed, evaluate(graph, library, list(fixed))))
         taken = {name: bool(values[tensor]) for name, tensor in conditions.items() if tensor in fixed}
-        graph = _taking(graph, library, taken)
+        graph = taking(graph, library, taken)
+
+
+def conditions_of(graph: Nodes) -> dict[str, str]:
+    """For each node that branches, the tensor by which it does."""
+    forks = [graph[name] for name in nodes.named(graph, "Switch", "If", "StatelessIf")]
+    return {node.name: node.input[node.op == "Switch"] for node in forks}
+
+
+def _editable(graph: Nodes) -> Nodes:
+    return {name: nodes.copied(node) if node.input else node for name, node in graph.items()}
 
 
 def is_constant(graph: Nodes, tensor: str) -> bool:
@@ -120,7 +130,9 @@ def _waiting_for(graph: Nodes, names: Iterable[str]) -> set[str]:
     return nodes.reachable(names, lambda name: waiting.get(name, []))
 
 
-def _taking(graph: Nodes, library: GraphDef, taken: Mapping[str, bool]) -> Nodes:
+def taking(graph: Nodes, library: GraphDef, taken: Mapping[str, bool]) -> Nodes:
+    """With only the given side of each of these branching nodes."""
+    graph = _editable(graph)
     switches = {name: side for name, side in taken.items() if graph[name].op == "Switch"}
     untaken = {f"{name}:{int(not side)}" for name, side in switches.items()}
     # Where two branches meet, one is enough. Where a loop starts, it is not.

@@ -126,7 +126,7 @@ def after(nodes: Nodes, names: Iterable[str]) -> set[str]:
 
 
 def of_gradients(nodes: Nodes) -> set[str]:
-    return after(nodes, [name for name in nodes if re.search(r"(^|/)gradients(_\d+)?/", name)])
+    return after(nodes, [name for name in nodes if re.search(r"(^|/)gradients\w*/|_grad/", name)])
 
 
 def origin(nodes: Nodes, tensor: str, through: Iterable[str] = RESHAPES) -> NodeDef:

@@ -184,8 +184,10 @@ def test_only_what_computes_is_run(session, tmp_path, op, spoil):
 
 def test_the_recogniser_imports_no_such_operation_either(session, tmp_path):
     length = tf.string_to_number(tf.read_file(str(tmp_path / "length")), tf.int32)
-    hidden = dense(placeholder(), "first", 4)
+    obs = placeholder()
+    hidden = dense(obs, "first", 4)
     tf.reshape(hidden, [length])
+    tf.gradients(tf.tanh(hidden), obs, name="sampled")
     checkpoint(session, tmp_path)
     graph = meta_graph.imported((tmp_path / "model.meta").read_bytes())
     assert {"ReadFile", "SaveV2", "MatMul"} & {operation.type for operation in graph.get_operations()} == {"MatMul"}

@@ -26,6 +26,11 @@ def epsilon_greedy(q):
     return tf.cond(tf.placeholder(tf.bool, [], "stochastic"), lambda: explored, lambda: tf.argmax(q, 1))
 
 
+def epsilon_greedy_by_branch(q):
+    explore = lambda: tf.random_uniform(tf.shape(q)[:1], 0, 4, tf.int64)  # noqa: E731
+    return tf.cond(tf.random_uniform([]) < 0.9, explore, lambda: tf.argmax(q, 1))
+
+
 def noisy(mean):
     return mean + tf.exp(mean / 10) * tf.random_normal(tf.shape(mean))
 
@@ -44,6 +49,8 @@ DRAWS = {
     "multinomial": (lambda x: tf.squeeze(tf.multinomial(x, 1), 1), best),
     "first row only": (lambda x: tf.multinomial(x, 1)[0, 0], best),
     "epsilon-greedy": (epsilon_greedy, lambda x: {"action": x.argmax(1), "q": x}),
+    "epsilon-greedy by a branch": (epsilon_greedy_by_branch, lambda x: {"action": x.argmax(1), "q": x}),
+    "tf.distributions": (lambda x: tf.distributions.Categorical(logits=x).sample(), best),
     "two choices": (
         lambda x: tf.stack([gumbel(half) for half in tf.split(x, 2, 1)], 1),
         lambda x: {"action": x.reshape(-1, 2, 2).argmax(2), "logits": x},
