@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from baselines_ckpt import Run, compat, read
+from baselines_ckpt import Run, compat, load_policy, read
+
+from ..support import ROOT
 
 pytest.importorskip("tensorflow")
 gym, tf = compat.gym, compat.tf
@@ -136,3 +138,11 @@ def test_a_state_that_is_fed_back_and_a_constant_feed(recorded):
         "out:0",
         "following:0",
     )
+
+
+def test_a_frozen_save_plays_by_its_graph():
+    pytest.importorskip("tf2onnx")
+    save = ROOT / "tests" / "data" / "own_loop" / "graph1.joblib"
+    observations = np.random.RandomState(0).randn(32, 3).astype("f")
+    expected = (np.hstack([observations, observations**2]) @ read(save)["w"]).argmax(1)
+    assert load_policy(save).act(observations).tolist() == expected.tolist()
