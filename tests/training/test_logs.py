@@ -254,7 +254,8 @@ def test_a_handler_that_waits_for_a_save_does_not_hold_it_up_while_the_table_gai
         signal.signal(signal.SIGTERM, before)
     job = start()
     logs.restore_all(job.logs)
-    assert (job.folder / "progress.csv").read_text().splitlines() == ["new,step", "1,1"]
+    columns, *rows = (job.folder / "progress.csv").read_text().splitlines()
+    assert (sorted(columns.split(",")), rows) == (["new", "step"], ["1,1"])  # 0.1.5 takes their order from a set
 
 
 @pytest.mark.parametrize("saves_at_once", [False, True])
