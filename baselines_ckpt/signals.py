@@ -31,6 +31,8 @@ _last_acts: list[Callable[[], None]] = []
 _is_listening = False
 _report: Callable[[int], None]
 _before_interrupt: Callable[[], None]
+#: What takes the place of ``_wake`` when its block ends.
+_after_wake: _Disposition = signal.SIG_DFL
 _FROM_HANDLER = 128  # added to the number of a signal that has come to ``_wake``
 
 
@@ -176,6 +178,8 @@ def _ignore(number: int, frame: FrameType | None) -> None: ...
 
 def before_death(action: Callable[[], None]) -> None:
     """Call ``action`` if a signal is about to kill the process. One that the program handles is left to it."""
+    global _after_wake
+    _after_wake = _die
     if action not in _last_acts:
         _last_acts.append(action)
     if may_handle():
@@ -199,7 +203,8 @@ def with_last_act(act: Callable[[int, bool], None], before_interrupt: Callable[[
 
     A deadly one is listed in what the block gives. Ctrl-C and a SIGTERM that the program handles are not deadly.
     """
-    global _report, _before_interrupt
+    global _report, _before_interrupt, _after_wake
+    _after_wake = _die if signal.getsignal(signal.SIGTERM) is _die else signal.SIG_DFL
     deadly: list[int] = []
 
     def on_arrival(number: int) -> None:
@@ -227,7 +232,7 @@ def with_last_act(act: Callable[[int, bool], None], before_interrupt: Callable[[
         finally:
             if deadly and _is_listening:
                 threading.Event().wait()
-            _replace({_wake: _die if _last_acts else signal.SIG_DFL, _interrupt: signal.default_int_handler})
+            _replace({_wake: _after_wake, _interrupt: signal.default_int_handler})
 
 
 def _replace(successors: Mapping[_Disposition, _Disposition]) -> None:

@@ -25,7 +25,8 @@ def capsys(capsys):
     yield capsys
     logger = sys.modules.get("baselines.logger")
     if logger is not None:
-        logger.Logger.CURRENT = None
+        # Master makes one when it needs it, and 0.1.5 does not.
+        logger.Logger.CURRENT = None if hasattr(logger, "get_current") else logger.Logger(None, [])
 
 
 def pytest_collection_modifyitems(items):

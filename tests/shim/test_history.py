@@ -11,6 +11,7 @@ import pytest
 
 import baselines_ckpt
 from baselines_ckpt import CheckpointError, CheckpointWarning
+from baselines_ckpt.compat.stack import LEGACY
 
 from ..support import CHECKOUT, ROOT, python
 from .models import new_graph, vec_env
@@ -56,6 +57,7 @@ def test_old_commits_are_stopped_resumed_and_played(tmp_path, name, algorithms):
 
 
 @pytest.mark.master
+@pytest.mark.skipif(LEGACY, reason="it imports a wrapper that the real gym 0.15.7 has lost")
 def test_the_command_line_of_october_2018_resumes_and_returns_its_model(tmp_path):
     script = """if True:
         import baselines_ckpt
