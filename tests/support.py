@@ -30,6 +30,11 @@ WINDOWS = sys.platform == "win32"
 posix_only = pytest.mark.skipif(WINDOWS, reason="it needs POSIX's signals, forks, limits, links or file names")
 
 
+def posix_names(*names):
+    """Parameters that Windows does not allow in a file's name."""
+    return [pytest.param(name, marks=posix_only) for name in names]
+
+
 def environment(master=False, **variables):
     """A child's environment. It finds Baselines master if asked to, and otherwise the installed 0.1.5."""
     path = ([CHECKOUT] if master else []) + [str(ROOT)]

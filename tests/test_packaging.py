@@ -15,7 +15,7 @@ import pytest
 
 from .support import ROOT, python
 
-pytest.importorskip("build")
+pytest.importorskip("build.env")  # a folder named build, which a wheel leaves behind, would import too
 
 FOLDERS = [".ci", "baselines_ckpt", "benchmarks", "docs", "examples", "tests"]
 RELATIVE_LINK = r"\]\((?!https://)([^)#]+)"

@@ -111,7 +111,8 @@ def test_a_tree_is_converted_past_bad_files_and_only_once(run):
     output = run("convert --recursive runs runs/out --to joblib", 1)
     assert output.count("error: ") == 2 and "2 converted, 0 already done, 1 without weights, 2 failed" in output
     outputs = tree("runs/out")
-    assert sorted(outputs) == ["runs/out/a/checkpoints/00001.joblib", "runs/out/b/m.safetensors.joblib"]
+    expected = ["runs/out/a/checkpoints/00001.joblib", "runs/out/b/m.safetensors.joblib"]
+    assert sorted(outputs) == list(map(os.path.normpath, expected))
     assert_same(read("runs/out/a/checkpoints/00001"), PPO2)
     assert "0 converted, 2 already done" in run("convert --recursive runs runs/out --to joblib", 1)
     assert tree("runs") == {**sources, **outputs}
@@ -123,7 +124,7 @@ def test_a_changed_source_needs_force_and_two_sources_never_share_an_output(run)
     write("runs/m", POLICY)
     assert "--force" in run("convert --recursive runs out --to safetensors", 1)
     write("runs/m.safetensors", {"w": np.ones(1)})
-    assert "belongs to runs/m" in run("convert --recursive runs out --to safetensors --force", 1)
+    assert f"belongs to runs{os.sep}m" in run("convert --recursive runs out --to safetensors --force", 1)
     assert_same(read("out/m"), POLICY)
 
 
@@ -132,7 +133,7 @@ def test_the_newest_checkpoint_of_a_folder_stays_its_newest(run):
     write("runs/z.ckpt", PPO2)
     write("runs/a.ckpt", POLICY)
     run("convert --recursive runs out --to ckpt")
-    assert read("out").path == "out/a.ckpt"
+    assert read("out").path == os.path.join("out", "a.ckpt")
 
 
 def test_inspect(run):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..support import python
+from ..support import WINDOWS, python
 
 SHOW_LEVEL = "import os; print(os.environ.get('TF_CPP_MIN_LOG_LEVEL'))"
 
@@ -17,6 +17,7 @@ def execute(source, folder, **variables):
     return python("-m", "baselines_ckpt", "exec", "script.py", cwd=folder, **variables)
 
 
+@pytest.mark.skipif(WINDOWS, reason="under Wine, TensorFlow prints a note on oneDNN all the same")
 def test_exec_starts_a_session_in_silence(tmp_path):
     if pytest.importorskip("tensorflow").__version__.startswith("1."):
         pytest.skip("TensorFlow 1.15 warns in Python of the script's own calls")

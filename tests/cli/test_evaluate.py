@@ -9,7 +9,7 @@ import pytest
 
 from baselines_ckpt import Snapshots, cli, write
 
-from ..support import python
+from ..support import WINDOWS, python
 from ..tools.evaluation.support import TRAINED_CARTPOLE, cartpole
 
 
@@ -92,6 +92,7 @@ def test_each_snapshot_scores_as_it_does_alone(run, snapshots):
         assert json.loads(run(f"{result['save']} --json --episodes 3 --sample --seed {result['seed']}").out) == result
 
 
+@pytest.mark.skipif(WINDOWS, reason="under Wine, imageio finds no ffmpeg that starts")
 def test_a_plot_and_a_video_of_the_best(run, snapshots):
     ffmpeg = pytest.importorskip("imageio_ffmpeg")
     image = pytest.importorskip("matplotlib.image")

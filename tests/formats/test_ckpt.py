@@ -12,7 +12,7 @@ from hypothesis import given
 from baselines_ckpt import CheckpointError, cli, read, write
 from baselines_ckpt.formats.tf_checkpoint import state_file, table, wire
 
-from ..support import assert_same, python, tensorflow_reads
+from ..support import assert_same, posix_names, python, tensorflow_reads
 from .samples import DTYPES, SAMPLE, mappings, seeded
 
 tf = pytest.importorskip("tensorflow").compat.v1
@@ -157,7 +157,7 @@ def test_snappy_blocks_go_through_tensorflow(tmp_path, monkeypatch):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("name", ['say "hi"', "back\\slash", "żółw", "line\nbreak", "it's"])
+@pytest.mark.parametrize("name", ["żółw", "it's", *posix_names('say "hi"', "back\\slash", "line\nbreak")])
 def test_tensorflow_finds_any_name_in_the_checkpoint_file(tmp_path, name):
     first, second = write(tmp_path / "first.ckpt", SAMPLE), write(tmp_path / name, SAMPLE, "ckpt")
     state = tf.train.get_checkpoint_state(str(tmp_path))

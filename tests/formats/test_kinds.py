@@ -12,7 +12,7 @@ import pytest
 
 from baselines_ckpt import Checkpoint, CheckpointError, read, write
 
-from ..support import assert_same, python
+from ..support import assert_same, posix_only, python
 from .samples import SAMPLE, STOCK, dumped, stable_baselines_zip, zipped
 
 LISTED = Checkpoint.unnamed(SAMPLE.values())
@@ -70,7 +70,7 @@ def test_entries_that_are_no_arrays_are_listed(tmp_path):
         (cloudpickle.dumps(lambda: 0), "make_model.pkl"),
         (pickle.dumps({}), "empty save"),
         (pickle.dumps({"lr": 0.1}), "no weights"),
-        (pickle.dumps(Path("a")), "PosixPath"),
+        (pickle.dumps(Path("a")), "(Posix|Windows)Path"),
         (zipped({"notes.txt": "hi"}), "zip archive"),
         (zipped({"data": "", "policy.pth": ""}), "Stable-Baselines3"),
         (stable_baselines_zip(STOCK)[:-30], "cut short"),
@@ -107,6 +107,7 @@ def test_objects_are_refused_wherever_they_hide(tmp_path, wrap):
     assert not (tmp_path / "made").exists()
 
 
+@posix_only
 def test_an_archive_past_the_limit_is_refused_under_a_memory_and_time_cap(tmp_path):
     large = zipped({"w.npy": bytes(300 << 20)})
     cases = [zipped({"parameters": large, "parameter_list": '["w"]'}), pickle.dumps((large, {}))]

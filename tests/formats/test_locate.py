@@ -10,7 +10,7 @@ import pytest
 
 from baselines_ckpt import CheckpointError, CheckpointWarning, read, write
 
-from ..support import FORMATS
+from ..support import FORMATS, posix_names
 
 pytest.importorskip("tensorflow")
 
@@ -25,14 +25,29 @@ def number(path):
 
 @pytest.fixture(autouse=True)
 def at_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize(
     "typed",
-    ["~/a/m", Path("a/m"), "m", "./m", "new/", ".", "~", "a b/c d", '"it\'s"', "żółw/模型", "run[1]/m*", "2024", "-1"],
+    [
+        "~/a/m",
+        Path("a/m"),
+        "m",
+        "./m",
+        "new/",
+        ".",
+        "~",
+        "a b/c d",
+        "żółw/模型",
+        "run[1]/m",
+        "2024",
+        "-1",
+        *posix_names('"it\'s"', "run[1]/m*"),
+    ],
 )
 def test_a_save_loads_from_the_path_that_it_was_given(tmp_path, typed, format):
     written = put(typed, 1, format)
@@ -83,7 +98,7 @@ def test_a_folder_of_several_saves_lists_them():
     Path("run/log.txt").write_text("hello")
     assert number("run") == 1
     put("run/00002", 2)
-    with pytest.raises(CheckpointError, match="2 saves; name one of them: run/00001, run/00002"):
+    with pytest.raises(CheckpointError, match=r"2 saves; name one of them: run.00001, run.00002"):
         read("run")
 
 
@@ -115,7 +130,7 @@ def test_a_folder_that_was_saved_to_in_two_formats_gives_the_newer():
 def test_a_missing_path_lists_the_saves_nearby():
     for name in ("alpha", "pong.ckpt"):
         put(f"run/{name}", 1)
-    with pytest.raises(CheckpointError, match=r"no save at run/pnog; saves nearby: run/pong\.ckpt, run/alpha$"):
+    with pytest.raises(CheckpointError, match=r"no save at run/pnog; saves nearby: run.pong\.ckpt, run.alpha$"):
         read("run/pnog")
 
 

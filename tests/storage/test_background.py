@@ -16,7 +16,7 @@ from baselines_ckpt.storage import atomic, background
 
 from ..buckets import bucket, s3  # noqa: F401
 from ..formats.samples import SAMPLE, assert_is_the_sample
-from ..support import python
+from ..support import posix_only, python
 from ..training.learners import Historian, history, train
 
 
@@ -163,7 +163,13 @@ if ending == "atexit":
 
 
 @pytest.mark.parametrize(
-    "ending, status, value", [("exit", 0, 1), ("signal", -signal.SIGTERM, 1), ("atexit", 0, 2), ("child", 0, 3)]
+    "ending, status, value",
+    [
+        ("exit", 0, 1),
+        pytest.param("signal", -signal.SIGTERM, 1, marks=posix_only),
+        ("atexit", 0, 2),
+        pytest.param("child", 0, 3, marks=posix_only),
+    ],
 )
 def test_the_end_of_the_process_waits(path, ending, status, value):
     assert python("-c", SLOW_SAVE, path, ending, check=False).returncode == status
