@@ -3,7 +3,7 @@
 python -m benchmarks.watching tensorflow|torch
 
 The loop is REINFORCE with a network of 4-64-64-2, called once for each step. Short rounds with and without a `Run` take
-turns, and the figure is the median of their ratios of CPU time. A round leaves out the run's first and last save.
+turns, and the figure is the median of their ratios of CPU time. It leaves out a run's first steps and its last save.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from baselines_ckpt import compat
 
 from .common import print_table
 
-ROUNDS, WARM_UP, STEPS, BATCH = 41, 200, 3000, 100
+ROUNDS, WARM_UP, STEPS, BATCH = 41, 2000, 3000, 100
 
 
 def on_tensorflow():

@@ -6,6 +6,7 @@ stock method, and reach all else through modules and functions, which it sends b
 
 from __future__ import annotations
 
+import inspect
 import weakref
 from types import ModuleType
 from typing import Any, Sequence, cast
@@ -37,29 +38,49 @@ def hook(module: ModuleType, patches: Patches) -> None:
 
 
 def _step(stock: Method) -> Method:
+    """This runs at every step and in every wrapper, so the usual signature gets a hook that Python calls faster."""
+
+    def usual_step(env: object, action: object) -> Any:
+        thread = events.threads.this
+        if thread.in_env:
+            return stock(env, action)
+        thread.in_env = True
+        try:
+            outcome = stock(env, action)
+        finally:
+            thread.in_env = False
+        _count(env, (action,), outcome)
+        return outcome
+
     def step(env: object, *args: Any, **kwargs: Any) -> Any:
-        # This runs at every step and in every wrapper, so the usual case calls nothing that it can do without.
         thread = events.threads.this
         was_inside, thread.in_env = thread.in_env, True
         try:
-            outcome = stock(env, args[0]) if len(args) == 1 and not kwargs else stock(env, *args, **kwargs)
+            outcome = stock(env, *args, **kwargs)
         finally:
             thread.in_env = was_inside
-        watch = events.watch
-        if was_inside or watch is None:
-            return outcome
-        followed = watch.envs.get(id(env)) or _follow(watch, env)
-        if followed.is_usual and outcome[2] is False and (len(outcome) == 4 or outcome[3] is False):
-            watch.steps += 1
-            followed.reward += outcome[1]
-        else:
-            followed.count(outcome, args)
-        if (watch.steps >= watch.pause_at or watch.alarms) and not thread.in_model:
-            watch.observer.pause()
-            watch.record_if_due()
+        if not was_inside:
+            _count(env, args, outcome)
         return outcome
 
-    return step
+    parameters = inspect.signature(stock, follow_wrapped=False).parameters
+    is_usual = [str(each.replace(annotation=each.empty)) for each in parameters.values()] == ["self", "action"]
+    return usual_step if is_usual else step
+
+
+def _count(env: object, arguments: Sequence[object], outcome: Any) -> None:
+    watch = events.watch
+    if watch is None:
+        return
+    followed = watch.envs.get(id(env)) or _follow(watch, env)
+    if followed.is_usual and outcome[2] is False and (len(outcome) == 4 or outcome[3] is False):
+        watch.steps += 1
+        followed.reward += outcome[1]
+    else:
+        followed.count(outcome, arguments)
+    if (watch.steps >= watch.pause_at or watch.alarms) and not events.threads.this.in_model:
+        watch.observer.pause()
+        watch.record_if_due()
 
 
 def _step_wait(stock: Method) -> Method:
@@ -81,7 +102,7 @@ def _reset(stock: Method) -> Method:
     def reset(env: object, *args: Any, **kwargs: Any) -> Any:
         watch = events.watch
         if watch is None or events.threads.this.in_env:
-            return uncounted(env, *args, **kwargs)
+            return stock(env, *args, **kwargs)
         followed = watch.envs.get(id(env)) or _follow(watch, env)
         followed.cut()
         observation = uncounted(env, *args, **kwargs)

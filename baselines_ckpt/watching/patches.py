@@ -8,7 +8,7 @@ import inspect
 from typing import Any, Callable, Mapping
 
 Method = Callable[..., Any]
-#: From a method to the one that takes its place.
+#: From a method to the one that takes its place, which may be itself.
 Wrap = Callable[[Method], Method]
 
 
@@ -27,9 +27,10 @@ class Patches:
             found = inspect.getattr_static(cls, name, None)
             if inspect.isfunction(found) and found not in self._hooks:
                 stock = getattr(cls, name)  # a proxy of wrapt's passes for a function, but must be bound
-                hook = functools.wraps(stock)(wrap(stock))
-                self._hooks.add(hook)
-                self._set(cls, name, hook)
+                hook = wrap(stock)
+                if hook is not stock:
+                    self._hooks.add(functools.wraps(stock)(hook))
+                    self._set(cls, name, hook)
 
     def on_family(self, base: type[Any], wraps: Mapping[str, Wrap]) -> None:
         """The same for a class and all its subclasses, also those that are yet to be defined."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import weakref
 from types import ModuleType
 from typing import Any, Mapping
@@ -60,15 +61,17 @@ def _close(stock: Method) -> Method:
 
 
 def _run(stock: Method) -> Method:
+    if list(inspect.signature(stock).parameters)[1:] != ["fetches", "feed_dict", "options", "run_metadata"]:
+        return stock  # a subclass's own, which leads to one that is hooked
     harmless = events.harmless
 
-    def run(session: Session, fetches: Any, feed_dict: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def run(
+        session: Session, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
         is_harmless = id(fetches) in harmless or (type(fetches) is list and harmless.issuperset(map(id, fetches)))
-        if is_harmless and not args and not kwargs:
-            return stock(session, fetches, feed_dict)
         if is_harmless or events.threads.this.in_model:
-            return stock(session, fetches, feed_dict, *args, **kwargs)
-        return _call(session, fetches, feed_dict, stock, (session, fetches, feed_dict, *args), kwargs)
+            return stock(session, fetches, feed_dict, options, run_metadata)
+        return _call(session, fetches, feed_dict, stock, (session, fetches, feed_dict, options, run_metadata), {})
 
     return run
 
