@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 _SECONDS_BETWEEN_PAUSES = 1.0
-_FASTEST_GROWTH = 16  # of the stride, as a few steps tell little of the pace
+_FASTEST_GROWTH = 10  # of the stride, as a few steps tell little of the pace
 
 
 class Pace:
