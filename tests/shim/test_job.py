@@ -95,10 +95,11 @@ def test_a_schedulers_rate_goes_on(tmp_path):
 
 def test_deepq_is_stopped_between_steps_and_explores_on_from_there(tmp_path):
     flags = [f"--save_path={tmp_path / 'm'}", "--resume", "--exploration_fraction=2.0", "--exploration_final_eps=0.0"]
+    before = signal.getsignal(signal.SIGTERM)
     with pytest.raises(SystemExit, match="143"):
         main("deepq", 50, *flags, f"--callback=sys.modules['{__name__}'].interrupting_callback")
     assert baselines_ckpt.read(tmp_path / "m").metadata["step"] == 31
-    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    assert signal.getsignal(signal.SIGTERM) == before
     assert policy(main("deepq", 50, *flags))["deepq/eps"] == pytest.approx(1 - 49 / 100)
 
 
@@ -157,7 +158,7 @@ def test_part_of_a_save_loads_under_another_name(tmp_path):
 
 
 def test_an_algorithm_that_is_not_known_saves_in_its_own_way_given_only_a_path(tmp_path, monkeypatch):
-    handlers = []
+    handlers, before = [], signal.getsignal(signal.SIGTERM)
 
     def learn(env, load_path=None, **_):
         handlers.append((signal.getsignal(signal.SIGTERM), load_path))
@@ -168,7 +169,7 @@ def test_an_algorithm_that_is_not_known_saves_in_its_own_way_given_only_a_path(t
     with pytest.raises(CheckpointError, match="cannot work with --alg=mine"):
         main("mine", 20, "--load_path=2024", "--load_only=pi")
     main("mine", 20, f"--save_path={tmp_path / 'm'}", "--load_path=2024")
-    assert handlers == [(signal.SIG_DFL, "2024")] and (tmp_path / "m").read_text() == "its own save"
+    assert handlers == [(before, "2024")] and (tmp_path / "m").read_text() == "its own save"
 
 
 def test_an_algorithm_that_is_not_known_is_watched_and_resumed(tmp_path, monkeypatch):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 
 _SECONDS_BETWEEN_PAUSES = 1.0
-_FASTEST_GROWTH = 10  # of the stride, as a few steps tell little of the pace
 
 
 class Pace:
@@ -21,7 +20,7 @@ class Pace:
         now = time.monotonic()
         if step > self._last_step and now > self._last_time:
             steps_per_second = (step - self._last_step) / (now - self._last_time)
-            self._stride = max(1, min(_FASTEST_GROWTH * self._stride, int(steps_per_second * _SECONDS_BETWEEN_PAUSES)))
+            self._stride = max(1, min(2 * self._stride, int(steps_per_second * _SECONDS_BETWEEN_PAUSES)))
         self._last_step, self._last_time = step, now
         pause = step + self._stride
         if self._save_every:
